@@ -1,0 +1,251 @@
+"""Validation, and conversion to the few array forms that kernels are compiled for.
+
+Arrays leave here C-ordered, in native byte order and read-only, so that an input is never
+altered and its flags never cost another compilation.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ncutws._kernels.masking import spread_nearest
+from ncutws._threads import bands, parallel_map
+
+MAX_PIXELS = 2**31 - 2  # pixel indices and labels are int32
+
+ChannelAxis = int | Literal["auto"] | None
+Spacing = Sequence[float] | None
+Seed = int | np.random.Generator | None
+
+_PIXEL_TYPES = (np.uint8, np.uint16, np.int16, np.float32, np.float64)
+
+
+@dataclass(frozen=True)
+class Image:
+    """A validated image or volume. Outside the mask it repeats the nearest pixel inside."""
+
+    pixels: np.ndarray  # (*shape, channels)
+    unit: float  # what a stored 1 is worth: 1/255 for uint8, 1 for floats
+    low: float  # least and greatest stored values
+    high: float
+    mask: np.ndarray | None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.pixels.shape[:-1]
+
+    @property
+    def channels(self) -> int:
+        return self.pixels.shape[-1]
+
+
+def frozen(array: np.ndarray, dtype: Any = None) -> np.ndarray:
+    """A read-only, C-ordered, native view of `array`; a copy only where that takes one."""
+    view = np.require(array, dtype or array.dtype.newbyteorder("="), ["C", "A"]).view()
+    view.flags.writeable = False
+    return view
+
+
+def as_volume(array: np.ndarray, trailing: int = 0) -> np.ndarray:
+    """View a 2-D grid, with `trailing` channel axes, as a volume of one slice."""
+    return array[np.newaxis] if array.ndim - trailing == 2 else array
+
+
+def as_numbers(values: ArrayLike, name: str) -> np.ndarray:
+    """A non-empty array of real numbers."""
+    if np.ma.is_masked(values):
+        raise TypeError(f"{name} is a masked array: pass its data, and its valid pixels as mask=")
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    if array.dtype.kind not in "buif":
+        raise TypeError(f"{name} must be an array of real numbers, not of dtype {array.dtype}")
+    if array.size == 0:
+        raise ValueError(f"{name} is empty: its shape is {array.shape}")
+    return array
+
+
+def check_grid(shape: tuple[int, ...], name: str, ndim: Collection[int] = (2, 3)) -> None:
+    if len(shape) not in ndim:
+        allowed = " or ".join(map(str, ndim))
+        raise ValueError(f"{name} must have {allowed} spatial dimensions, but has shape {shape}")
+    if math.prod(shape) > MAX_PIXELS:
+        raise ValueError(
+            f"{name} is too large: {math.prod(shape):,} pixels, and the limit in memory is "
+            f"{MAX_PIXELS:,}; use ncutws.dask"
+        )
+
+
+def check_shape(found: tuple[int, ...], expected: tuple[int, ...], name: str) -> None:
+    if found != expected:
+        raise ValueError(f"{name} has shape {found}, which does not match {expected}")
+
+
+def as_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> np.ndarray | None:
+    """A boolean mask, or None where it leaves nothing out."""
+    if mask is None:
+        return None
+    array = as_numbers(mask, "mask")
+    check_shape(array.shape, shape, "mask")
+    if array.dtype.kind == "f":
+        finite_range(array, "mask")
+    inside = frozen(array != 0)
+    if not inside.any():
+        raise ValueError("mask is empty: it selects no pixel")
+    return None if inside.all() else inside
+
+
+def finite_range(array: np.ndarray, name: str, mask: np.ndarray | None = None) -> tuple[Any, Any]:
+    """Least and greatest value inside the mask, where NaN and infinity are refused."""
+
+    def extremes(rows: slice) -> tuple[Any, ...]:
+        values = array[rows] if mask is None else array[rows][mask[rows]]
+        return (values.min(), values.max()) if values.size else ()
+
+    parts = parallel_map(extremes, bands(len(array), array[0].size, 1 << 20))
+    found = np.array([value for part in parts for value in part])
+    if not np.isfinite(found).all():
+        cause = "NaN" if np.isnan(found).any() else "infinity"
+        advice = "" if name == "mask" else "; replace those values or leave them out with mask="
+        raise ValueError(f"{name} contains {cause}{advice}")
+    return found.min(), found.max()
+
+
+def as_relief(
+    relief: ArrayLike,
+    mask: ArrayLike | None = None,
+    *,
+    name: str = "relief",
+    ndim: Collection[int] = (2, 3),
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """A relief with the order of its values intact, and its mask. NaN may remain outside."""
+    array = as_numbers(relief, name)
+    check_grid(array.shape, name, ndim)
+    inside = as_mask(mask, array.shape)
+    if array.dtype.kind == "f":
+        finite_range(array, name, inside)
+    if array.dtype.kind == "b":
+        return frozen(array, np.uint8), inside
+    if array.dtype.kind == "f" and array.itemsize == 2:
+        return frozen(array, np.float32), inside
+    if array.itemsize > 8:
+        raise TypeError(f"{name} has dtype {array.dtype}; convert it to float64")
+    return frozen(array), inside
+
+
+def as_labels(
+    labels: ArrayLike, name: str, *, ndim: Collection[int] = (2, 3), negative: bool = False
+) -> np.ndarray:
+    """An int32 label image. Whole-valued floats are accepted."""
+    array = as_numbers(labels, name)
+    check_grid(array.shape, name, ndim)
+    if array.dtype.kind == "f" and not (np.isfinite(array) & (array == np.rint(array))).all():
+        raise ValueError(f"{name} must hold whole numbers, without NaN or infinity")
+    if not (negative and np.can_cast(array.dtype, np.int32)):
+        low, high = map(int, finite_range(array, name))
+        if low < 0 and not negative:
+            raise ValueError(f"{name} must not be negative, but holds {low}")
+        if low < -(2**31) or high >= 2**31:
+            raise ValueError(f"{name} must fit in int32, but spans {low} to {high}")
+    return frozen(array, np.int32)
+
+
+def channels_last(array: np.ndarray, channel_axis: ChannelAxis) -> np.ndarray:
+    if isinstance(channel_axis, str) and channel_axis == "auto":
+        channel_axis = -1 if array.ndim >= 3 and array.shape[-1] in (3, 4) else None
+    if channel_axis is None:
+        return array[..., np.newaxis]
+    axis = check_integer(channel_axis, "channel_axis", -array.ndim, array.ndim - 1)
+    return np.moveaxis(array, axis, -1)
+
+
+def as_image(
+    image: ArrayLike | Image,
+    channel_axis: ChannelAxis = "auto",
+    mask: ArrayLike | None = None,
+    *,
+    ndim: Collection[int] = (2, 3),
+) -> Image:
+    """Validate an image. With ``channel_axis="auto"`` a fourth channel is alpha, and masks."""
+    if isinstance(image, Image):
+        check_grid(image.shape, "image", ndim)
+        return image
+    pixels = channels_last(as_numbers(image, "image"), channel_axis)
+    check_grid(pixels.shape[:-1], "image", ndim)
+    inside = as_mask(mask, pixels.shape[:-1])
+    if channel_axis == "auto" and pixels.shape[-1] == 4:
+        pixels, inside = pixels[..., :3], _visible(pixels[..., 3], inside)
+    low, high = finite_range(pixels, "image", inside)
+    unit = 1 / np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1.0
+    dtype: Any = pixels.dtype.newbyteorder("=")
+    if dtype not in _PIXEL_TYPES:
+        dtype = np.float32 if dtype.itemsize <= 2 else np.float64
+    if inside is not None:
+        pixels = _fill_outside(np.array(pixels, dtype, order="C"), inside)
+    return Image(frozen(pixels, dtype), unit, float(low), float(high), inside)
+
+
+def _visible(alpha: np.ndarray, mask: np.ndarray | None) -> np.ndarray | None:
+    finite_range(alpha, "image", mask)
+    visible = alpha != 0 if mask is None else (alpha != 0) & mask
+    if not visible.any():
+        raise ValueError(
+            "image is fully transparent; if its fourth channel is data, pass channel_axis=-1"
+        )
+    return as_mask(visible, alpha.shape)
+
+
+def _fill_outside(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Repeat the nearest pixel outside the mask, so that filters see no edge along it."""
+    distance = np.where(mask, np.int32(0), np.int32(MAX_PIXELS))
+    for axis, length in enumerate(mask.shape):
+        split = (math.prod(mask.shape[:axis]), length, -1)
+        spread_nearest(pixels.reshape(*split, pixels.shape[-1]), distance.reshape(split))
+    return pixels
+
+
+def check_integer(value: Any, name: str, low: int = 1, high: float = math.inf) -> int:
+    if not isinstance(value, int | np.integer) or isinstance(value, bool):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if not low <= value <= high:
+        wanted = f"at least {low}" if high == math.inf else f"between {low} and {high}"
+        raise ValueError(f"{name} must be {wanted}, not {value}")
+    return int(value)
+
+
+def check_number(
+    value: Any, name: str, low: float = 0, high: float = math.inf, *, positive: bool = False
+) -> float:
+    """A finite number in [low, high], and above zero if `positive`."""
+    if not isinstance(value, int | float | np.integer | np.floating) or isinstance(value, bool):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if positive and not value > 0:
+        raise ValueError(f"{name} must be positive, not {value}")
+    if not (math.isfinite(value) and low <= value <= high):
+        wanted = f"finite and at least {low}" if high == math.inf else f"between {low} and {high}"
+        raise ValueError(f"{name} must be {wanted}, not {value}")
+    return float(value)
+
+
+def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def check_connectivity(connectivity: int | None, ndim: int) -> int:
+    """How many axes one step may cross, as in scikit-image; None means all of them."""
+    return ndim if connectivity is None else check_integer(connectivity, "connectivity", 1, ndim)
+
+
+def check_spacing(spacing: Spacing, ndim: int) -> tuple[float, ...]:
+    if spacing is None:
+        return (1.0,) * ndim
+    if np.shape(spacing) != (ndim,):
+        raise ValueError(f"spacing must give one length for each of {ndim} axes, not {spacing!r}")
+    return tuple(check_number(step, "spacing", positive=True) for step in spacing)

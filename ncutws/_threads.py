@@ -1,0 +1,121 @@
+"""Thread policy: one pool, one meaning of ``workers``, one thread for BLAS."""
+
+import contextlib
+import functools
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+BAND_PIXELS = 1 << 17  # a band and its scratch arrays stay in the cache
+
+_workers: ContextVar[int | None] = ContextVar("workers", default=None)
+
+
+class _Process:
+    """What a forked child must not inherit."""
+
+    def __init__(self) -> None:
+        self.pool = ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="ncutws")
+        self.blas_lock = threading.Lock()
+        self.blas_users = 0
+        self.blas_limit: Any = None
+
+
+_process = _Process()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _Process.__init__(_process))
+
+
+def worker_count() -> int:
+    """Threads that the current call may use."""
+    if (chosen := _workers.get()) is not None:
+        return chosen
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@contextlib.contextmanager
+def using_workers(workers: int | None) -> Iterator[None]:
+    """Apply a ``workers`` argument to everything called inside; None keeps the caller's."""
+    if workers is None:
+        yield
+        return
+    if not isinstance(workers, int | np.integer) or isinstance(workers, bool) or workers < 1:
+        raise ValueError(f"workers must be a positive integer or None, not {workers!r}")
+    token = _workers.set(int(workers))
+    try:
+        yield
+    finally:
+        _workers.reset(token)
+
+
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """``list(map(function, items))`` on the allowed threads. Calls nested inside run serially."""
+    pending = deque(enumerate(items))
+    helpers = min(worker_count(), len(pending)) - 1
+    if helpers < 1:
+        return [function(item) for _, item in pending]
+    results: list[Any] = [None] * len(pending)
+
+    def work() -> None:
+        with using_workers(1):
+            try:
+                while True:
+                    try:
+                        index, item = pending.popleft()
+                    except IndexError:
+                        return
+                    results[index] = function(item)
+            finally:
+                pending.clear()  # after an error or Ctrl-C, the other threads stop too
+
+    futures = [_process.pool.submit(work) for _ in range(helpers)]
+    work()
+    for future in futures:
+        if not future.cancel():  # never wait behind another caller's work
+            future.result()
+    return results
+
+
+def bands(count: int, item_size: int = 1, band_size: int = BAND_PIXELS) -> list[slice]:
+    """Split ``range(count)`` evenly into runs of at most about `band_size` / `item_size` items.
+
+    The split ignores the number of workers, so that no result depends on it.
+    """
+    parts = max(1, min(count, -(-count * item_size // band_size)))
+    return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
+
+
+@functools.cache
+def _blas_controller() -> Any:
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextlib.contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread: it is faster on small problems, and rounds the same everywhere."""
+    # The limit is process-wide, so the first caller sets it and the last one lifts it.
+    with _process.blas_lock:
+        if _process.blas_users == 0:
+            _process.blas_limit = _blas_controller().limit(limits=1, user_api="blas")
+        _process.blas_users += 1
+    try:
+        yield
+    finally:
+        with _process.blas_lock:
+            _process.blas_users -= 1
+            if _process.blas_users == 0:
+                _process.blas_limit.restore_original_limits()
