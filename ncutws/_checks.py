@@ -50,11 +50,6 @@ def frozen(array: np.ndarray, dtype: Any = None) -> np.ndarray:
     return view
 
 
-def as_volume(array: np.ndarray, trailing: int = 0) -> np.ndarray:
-    """View a 2-D grid, with `trailing` channel axes, as a volume of one slice."""
-    return array[np.newaxis] if array.ndim - trailing == 2 else array
-
-
 def as_numbers(values: ArrayLike, name: str) -> np.ndarray:
     """A non-empty array of real numbers."""
     if np.ma.is_masked(values):
@@ -155,6 +150,13 @@ def as_labels(
     return frozen(array, np.int32)
 
 
+def check_edges(edges: np.ndarray, nodes: int, name: str) -> None:
+    if edges.ndim != 2 or edges.shape[1] != 2 or edges.dtype.kind not in "iu":
+        raise ValueError(f"{name} must be an (E, 2) array of integers, not {edges.shape}")
+    if len(edges) and not 0 <= edges.min() <= edges.max() < nodes:
+        raise ValueError(f"{name} must name nodes from 0 to {nodes - 1}")
+
+
 def channels_last(array: np.ndarray, channel_axis: ChannelAxis) -> np.ndarray:
     if isinstance(channel_axis, str) and channel_axis == "auto":
         channel_axis = -1 if array.ndim >= 3 and array.shape[-1] in (3, 4) else None
@@ -170,6 +172,7 @@ def as_image(
     mask: ArrayLike | None = None,
     *,
     ndim: Collection[int] = (2, 3),
+    fill: bool = True,
 ) -> Image:
     """Validate an image. With ``channel_axis="auto"`` a fourth channel is alpha, and masks."""
     if isinstance(image, Image):
@@ -185,7 +188,7 @@ def as_image(
     dtype: Any = pixels.dtype.newbyteorder("=")
     if dtype not in _PIXEL_TYPES:
         dtype = np.float32 if dtype.itemsize <= 2 else np.float64
-    if inside is not None:
+    if inside is not None and fill:
         pixels = _fill_outside(np.array(pixels, dtype, order="C"), inside)
     return Image(frozen(pixels, dtype), unit, float(low), float(high), inside)
 

@@ -1,0 +1,104 @@
+"""Graphs as arrays of edges."""
+
+import numpy as np
+
+from ncutws._jit import kernel
+
+
+@kernel
+def sort_by_node(
+    edges: np.ndarray, end: int, order: np.ndarray, starts: np.ndarray, result: np.ndarray
+) -> None:
+    """Stable counting sort of `order` by one end of the edges. `starts` has nodes + 1 zeros."""
+    for edge in range(len(edges)):
+        starts[np.uintp(edges[edge, end] + 1)] += 1
+    for node in range(1, len(starts)):
+        starts[node] += starts[node - 1]
+    for index in range(len(order)):
+        node = np.uintp(edges[np.uintp(order[index]), end])
+        result[np.uintp(starts[node])] = order[index]
+        starts[node] += 1
+
+
+@kernel
+def drop_repeats(
+    edges: np.ndarray, order: np.ndarray, distinct: np.ndarray, places: np.ndarray
+) -> int:
+    """Keep one of each run of equal edges, and note where each edge went."""
+    last, low, high = -1, -1, -1
+    for index in range(len(order)):
+        edge = np.uintp(order[index])
+        last += int((edges[edge, 0] != low) | (edges[edge, 1] != high))
+        low, high = edges[edge, 0], edges[edge, 1]
+        distinct[np.uintp(last), 0], distinct[np.uintp(last), 1] = low, high
+        places[edge] = last
+    return last + 1
+
+
+@kernel
+def add_at(result: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
+    for index in range(len(places)):
+        result[np.uintp(places[index])] += values[index]
+
+
+@kernel
+def minimum_at(result: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
+    for index in range(len(places)):
+        place = np.uintp(places[index])
+        result[place] = min(result[place], values[index])
+
+
+@kernel
+def list_neighbours(
+    edges: np.ndarray, starts: np.ndarray, neighbours: np.ndarray, through: np.ndarray
+) -> None:
+    """Compressed rows of both directions of each edge. `starts` has nodes + 2 zeros."""
+    for edge in range(len(edges)):
+        starts[np.uintp(edges[edge, 0] + 2)] += 1
+        starts[np.uintp(edges[edge, 1] + 2)] += 1
+    for node in range(1, len(starts)):
+        starts[node] += starts[node - 1]
+    for edge in range(len(edges)):
+        for end in range(2):
+            row = np.uintp(edges[edge, end] + 1)
+            place = np.uintp(starts[row])
+            neighbours[place], through[place] = edges[edge, 1 - end], edge
+            starts[row] += 1
+
+
+@kernel
+def reach(
+    starts: np.ndarray,
+    neighbours: np.ndarray,
+    nodes: tuple[int, int],
+    order: int,
+    seen: np.ndarray,
+    queue: np.ndarray,
+    pairs: np.ndarray,
+) -> tuple[int, int]:
+    """List the later nodes within `order` steps of each node, until `pairs` is full.
+
+    Returns the number of pairs and the first node not yet listed.
+    """
+    count = 0
+    for node in range(nodes[0], nodes[1]):
+        queue[0], seen[node] = node, node
+        head, tail = 0, 1
+        for _ in range(order):
+            ring_end = tail
+            while head < ring_end:
+                via = np.uintp(queue[np.uintp(head)])
+                head += 1
+                for place in range(starts[via], starts[via + np.uintp(1)]):
+                    other = np.uintp(neighbours[np.uintp(place)])
+                    queue[np.uintp(tail)] = other
+                    tail += int(seen[other] != node)
+                    seen[other] = node
+        if count + tail > len(pairs):
+            for index in range(tail):
+                seen[queue[index]] = -1
+            return count, node
+        for index in range(1, tail):
+            pairs[np.uintp(count), 0], pairs[np.uintp(count), 1] = node, queue[index]
+            count += int(queue[index] > node)
+    return count, nodes[1]

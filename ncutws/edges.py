@@ -1,0 +1,72 @@
+"""Operations on a graph given as (E, 2) int32 edges between nodes 0..n-1.
+
+These trust their arguments: the public functions validate first.
+"""
+
+import numpy as np
+
+from ncutws._checks import frozen
+from ncutws._kernels import edges as kernels
+from ncutws._kernels.union_find import number_sets, union_pairs
+from ncutws._threads import bands, parallel_map
+
+
+def distinct_edges(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct edges in sorted order, and the place of each given edge among them."""
+    edges = frozen(edges, np.int32)
+    order, spare = np.arange(len(edges), dtype=np.int32), np.empty(len(edges), np.int32)
+    kernels.sort_by_node(edges, 1, order, np.zeros(nodes + 1, np.int32), spare)
+    kernels.sort_by_node(edges, 0, spare, np.zeros(nodes + 1, np.int32), order)
+    distinct = np.empty(edges.shape, np.int32)
+    return distinct[: kernels.drop_repeats(edges, order, distinct, spare)], spare
+
+
+def sum_by(places: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """Sums of `values` grouped by place, in their own type."""
+    result = np.zeros(count, values.dtype)
+    kernels.add_at(result, frozen(places), frozen(values))
+    return result
+
+
+def minimum_by(places: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    result = np.full(count, np.inf, values.dtype)
+    kernels.minimum_at(result, frozen(places), frozen(values))
+    return result
+
+
+def components(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, int]:
+    """Each node's connected component, numbered from 0 by first node, and their count."""
+    parent, numbers = np.arange(nodes, dtype=np.int32), np.empty(nodes, np.int32)
+    union_pairs(parent, frozen(edges, np.int32))
+    return numbers, number_sets(parent, numbers)
+
+
+def neighbour_lists(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Compressed rows: where each node's list starts, its neighbours, and the edges to them."""
+    if len(edges) >= 2**30:
+        raise ValueError(f"the graph is too large: it has {len(edges):,} edges")
+    starts = np.zeros(nodes + 2, np.int32)
+    neighbours, through = np.empty((2, 2 * len(edges)), np.int32)
+    kernels.list_neighbours(frozen(edges, np.int32), starts, neighbours, through)
+    return starts[:-1], neighbours, through
+
+
+def edges_within(edges: np.ndarray, nodes: int, order: int) -> np.ndarray:
+    """The pairs of nodes, lower one first, that a path of at most `order` edges joins."""
+    if order == 1:
+        return edges
+    starts, neighbours, _ = neighbour_lists(edges, nodes)
+
+    def list_pairs(run: slice) -> list[np.ndarray]:
+        seen, queue = np.full(nodes, -1, np.int32), np.empty(nodes + 1, np.int32)
+        pairs = np.empty((nodes + (1 << 16), 2), np.int32)
+        parts, node = [], run.start
+        while node < run.stop:
+            count, node = kernels.reach(
+                starts, neighbours, (node, run.stop), min(order, nodes), seen, queue, pairs
+            )
+            parts.append(pairs[:count].copy())
+        return parts
+
+    runs = bands(nodes, 1, max(1 << 13, nodes // 8))
+    return np.concatenate([part for parts in parallel_map(list_pairs, runs) for part in parts])

@@ -1,0 +1,110 @@
+"""The Gaussian gradient, the usual relief."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ncutws._checks import (
+    ChannelAxis,
+    Image,
+    Spacing,
+    as_image,
+    check_number,
+    check_spacing,
+    frozen,
+)
+from ncutws._kernels.filters import filter_across, gradient_rows
+from ncutws._threads import bands, parallel_map, using_workers
+
+MAX_SIGMA = 1000
+
+
+def gradient(
+    image: ArrayLike | Image,
+    sigma: float = 1.0,
+    *,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    spacing: Spacing = None,
+    workers: int | None = None,
+) -> np.ndarray:
+    """Norm of the Gaussian gradient, as the root mean square over the channels.
+
+    Parameters
+    ----------
+    image : (H, W[, C]) or (D, H, W[, C]) array
+        Integers are scaled by their type's range; floats are taken as they are.
+    sigma : float
+        Smoothing, in pixels along the most finely sampled axis. 0 gives central differences.
+    mask : array of bool, optional
+        Pixels that count. The others get 0, may be NaN, and make no edge along the mask.
+    channel_axis : int, None or "auto"
+        By default a last axis of 3 is colour, and one of 4 is colour with alpha, whose fully
+        transparent pixels lie outside the mask. None means no channels.
+    spacing : sequence of float, optional
+        Distance between pixels along each axis. Only the ratios matter.
+    workers : int, optional
+        Threads to use.
+
+    Returns
+    -------
+    relief : (H, W) or (D, H, W) float32 array
+        Change of intensity per pixel.
+
+    Examples
+    --------
+    >>> gradient([[0.0, 0.0, 1.0, 1.0]], sigma=0)
+    array([[0. , 0.5, 0.5, 0. ]], dtype=float32)
+    """
+    sigma = check_number(sigma, "sigma", 0, MAX_SIGMA)
+    with using_workers(workers):
+        source = as_image(image, channel_axis, mask)
+        steps = check_spacing(spacing, len(source.shape))
+        relief = _gradient_norm(source, sigma, [step / min(steps) for step in steps])
+    if source.mask is not None:
+        relief *= source.mask
+    return relief
+
+
+def gaussian_taps(sigma: float, step: float = 1, dtype: type = np.float32) -> np.ndarray:
+    """Right halves of a Gaussian of unit sum and of its derivative, which measures a ramp exactly."""
+    sigma = max(sigma / step, 0.05)
+    reach = np.arange(max(1, int(4 * sigma + 0.5)) + 1)
+    bell = np.exp(-0.5 * (reach / sigma) ** 2)
+    slope = reach * bell / (2 * step * np.sum(reach**2 * bell))
+    smooth = bell / (2 * bell.sum() - 1)
+    smooth[smooth < 1e-12] = 0  # subnormal products are slow
+    return np.array([smooth, slope], dtype)
+
+
+def _gradient_norm(image: Image, sigma: float, steps: list[float]) -> np.ndarray:
+    pixels, scale = image.pixels, image.unit / math.sqrt(image.channels)
+    if (image.high - image.low) * image.unit > float(np.finfo(np.float32).max):
+        raise ValueError("image spans more than float32 can hold; scale it down")
+    if not 1e-10 < max(-image.low, image.high) < 1e10 and image.high > image.low:
+        pixels = frozen(pixels, np.float64)  # squares would leave the range of float32
+    real = np.float64 if pixels.dtype == np.float64 else np.float32
+    *across, down, along = (gaussian_taps(sigma, step, real) for step in steps)
+    *_, height, width = image.shape
+    length = width * image.channels
+    result = np.empty(image.shape, np.float32)
+
+    def fill(plane: np.ndarray, depth_slope: np.ndarray, first: int, target: np.ndarray) -> None:
+        scratch = np.zeros((5, length + 2 * along.shape[1] * image.channels), real)
+        planes = frozen(plane.reshape(-1, length)), frozen(depth_slope.reshape(-1, length))
+        gradient_rows(*planes, first, (down, along), scale, scratch, target)
+
+    def fill_slice(z: int) -> None:
+        smooth, slope = np.empty((2, height * length), real)
+        filter_across(pixels.reshape(len(pixels), -1), z, across[0], smooth, slope)
+        fill(smooth, slope, 0, result[z])
+
+    if across:
+        parallel_map(fill_slice, range(len(pixels)))
+    else:
+        flat = np.empty(0, real)
+        parallel_map(
+            lambda rows: fill(pixels, flat, rows.start, result[rows]), bands(height, width)
+        )
+    return result

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+from strategies import grids, masked_reliefs, seeds
+
+import ncutws
+
+
+def reference(image, sigma, spacing):
+    squares = 0
+    for axis, step in enumerate(spacing):
+        sigmas = [sigma / other for other in spacing] + [0]
+        order = [int(other == axis) for other in range(image.ndim)]
+        ramp = ndimage.gaussian_filter1d(np.arange(99.0), sigma / step, order=1)[49]
+        squares += (ndimage.gaussian_filter(image, sigmas, order) / (ramp * step)) ** 2
+    return np.sqrt(squares.mean(axis=-1))
+
+
+@given(grids, st.integers(1, 4), st.sampled_from([0.7, 1, 2.5]), seeds, st.booleans())
+def test_equals_scipy(shape, channels, sigma, seed, stretched):
+    image = np.random.default_rng(seed).integers(0, 256, (*shape, channels), np.uint8)
+    spacing = (2 if stretched else 1, 1, 1)[: len(shape)]
+    relief = ncutws.gradient(image, sigma, channel_axis=-1, spacing=np.multiply(spacing, 0.3))
+    assert relief.dtype == np.float32
+    np.testing.assert_allclose(relief, reference(image / 255, sigma, spacing), atol=1e-6)
+
+
+@given(masked_reliefs())
+def test_nothing_outside_the_mask_matters(case):
+    image, mask = case
+    inside = True if mask is None else mask
+    hidden = ncutws.gradient(np.where(inside, image, np.nan), mask=mask, channel_axis=None)
+    np.testing.assert_allclose(
+        hidden, ncutws.gradient(image, mask=mask, channel_axis=None), atol=1e-4
+    )
+    flat = np.where(inside, np.float32(0.7), image)
+    assert not ncutws.gradient(flat, mask=mask, channel_axis=None).any()
+
+
+@pytest.mark.parametrize("scale", [1e-25, 1e25])
+def test_extreme_values_neither_vanish_nor_overflow(scale):
+    image = np.random.default_rng(0).random((9, 9), np.float32)
+    scaled = ncutws.gradient(image * np.float32(scale))
+    np.testing.assert_allclose(scaled / scale, ncutws.gradient(image), rtol=1e-4)
