@@ -1,0 +1,92 @@
+"""Orders in which the nodes of a graph merge.
+
+A result is the indices of the edges that join two groups, in the order that they do. Like
+`edges`, these functions trust their arguments.
+"""
+
+import numpy as np
+
+from ncutws._checks import frozen
+from ncutws._kernels import merging
+from ncutws._threads import bands, parallel_map
+
+_CORNER_LENGTH = 1e-3  # what a border without a pixel face weighs in an average
+
+
+def _sorted_entries(weights: np.ndarray) -> np.ndarray:
+    """``rank << 32 | index`` for float32 weights: a plain sort is far quicker than an argsort."""
+    ranks = (weights + np.float32(0)).view(np.int32)  # the sum turns -0 into 0
+    entries = np.empty((len(weights), 2), "<i4")
+    entries[:, 0] = np.arange(len(weights), dtype=np.int32)
+    entries[:, 1] = ranks ^ ((ranks >> 31) & 0x7FFFFFFF)
+    packed = entries.view("<i8").reshape(-1)
+    packed.sort()
+    return packed
+
+
+def ascending(weights: np.ndarray) -> np.ndarray:
+    """A stable argsort, as int32."""
+    with np.errstate(over="ignore"):
+        single = weights.astype(np.float32)
+    order = _sorted_entries(single).astype(np.int32)
+    if (single == weights).all():
+        return order
+    return order[np.argsort(weights[order], kind="stable")]  # all but sorted, and so quick
+
+
+def single_linkage(edges: np.ndarray, weights: np.ndarray, nodes: int) -> np.ndarray:
+    """The minimum spanning forest, by rising weight; the earlier edge wins a tie."""
+    kept = np.empty(nodes, np.int32)
+    parent = np.arange(nodes, dtype=np.int32)
+    return kept[: merging.span(frozen(edges, np.int32), ascending(weights), parent, kept)]
+
+
+def average_linkage(
+    edges: np.ndarray, weights: np.ndarray, lengths: np.ndarray, nodes: int, *, until: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    """Merge the two groups whose border has the least mean weight, until `until` groups remain.
+
+    `edges` are distinct and `weights` not negative. Also returns that mean for each merge.
+    """
+    count = len(edges)
+    means = weights.astype(np.float32) + np.float32(0)
+    heap = np.full(count + 5, np.iinfo(np.int64).max)
+    tables = (
+        np.full(nodes, -1, np.int32),
+        np.zeros(nodes, np.int32),
+        np.empty(2 * count, np.int32),
+        np.full(2 << count.bit_length(), -1, np.int32),
+        np.empty(count, np.int32),
+    )
+    kept = np.empty(max(0, nodes - until), np.int32)
+    merged = merging.link_by_average(
+        np.array(edges, np.int32, order="C"),
+        np.maximum(lengths, _CORNER_LENGTH, dtype=np.float64),
+        means,
+        means.view(np.int32),
+        (_sorted_entries(means), heap),
+        tables,
+        kept,
+    )
+    kept = kept[:merged]
+    return kept, np.maximum.accumulate(means[kept])  # rounding aside, they already rise
+
+
+def merge_children(merges: np.ndarray, nodes: int) -> np.ndarray:
+    """The two clusters that each merge joins. Nodes are clusters, and merge i makes nodes + i."""
+    parent, children = np.arange(nodes, dtype=np.int32), np.empty(merges.shape, np.int32)
+    if not merging.name_children(frozen(merges, np.int32), parent, parent.copy(), children):
+        raise ValueError("merges must not join two regions that are already one")
+    return children
+
+
+def first_joins(merges: np.ndarray, nodes: int, pairs: np.ndarray) -> np.ndarray:
+    """Index of the merge that first joins each pair: -1 for equal nodes, len(merges) if none."""
+    parent, tree = np.arange(nodes, dtype=np.int32), np.full((nodes, 2), len(merges), np.int32)
+    merging.hang_by_size(frozen(merges, np.int32), parent, np.ones(nodes, np.int32), tree)
+    pairs, result = frozen(pairs, np.int32), np.empty(len(pairs), np.int32)
+    parallel_map(
+        lambda run: merging.first_joins(tree, len(merges), pairs[run], result[run]),
+        bands(len(pairs)),
+    )
+    return result

@@ -1,0 +1,141 @@
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from naive import core as naive
+from scipy import ndimage
+from scipy.cluster import hierarchy as scipy_hierarchy
+from scipy.sparse import coo_array, csgraph
+from strategies import masked_reliefs, planes, reliefs, seeds
+
+import ncutws
+from ncutws import Hierarchy
+from ncutws.linkage import ascending, average_linkage, single_linkage
+
+SAVED = Path(__file__).parent / "data" / "hierarchy-v1.npz"
+
+
+def flooded(relief, mask=None):
+    basins = ncutws.rainfall(relief, mask=mask, connectivity=1)
+    graph = ncutws.region_graph(basins, relief=relief, connectivity=1)
+    kept = single_linkage(graph.edges, graph.passes, graph.n_nodes)
+    return Hierarchy(basins, graph.edges[kept], (1 + graph.passes[kept]) / 101)
+
+
+@given(seeds, st.sampled_from([1, 1e-12, 1e300]))
+def test_ascending_is_a_stable_argsort(seed, step):
+    weights = 1 + step * np.random.default_rng(seed).integers(-5, 5, 50).astype(float)
+    np.testing.assert_array_equal(ascending(weights), np.argsort(weights, kind="stable"))
+
+
+@given(reliefs())
+def test_single_linkage_weighs_what_scipy_finds(relief):
+    graph = ncutws.region_graph(ncutws.rainfall(relief), relief=relief)
+    weights = graph.passes + 1
+    kept = single_linkage(graph.edges, weights, graph.n_nodes)
+    matrix = coo_array((weights, tuple(graph.edges.T)), (graph.n_nodes,) * 2)
+    assert weights[kept].sum() == csgraph.minimum_spanning_tree(matrix).sum()
+
+
+@given(masked_reliefs())
+def test_average_linkage_always_takes_the_weakest_border(case):
+    relief, mask = case
+    basins = ncutws.rainfall(relief, mask=mask, connectivity=1)
+    graph = ncutws.region_graph(basins, relief=relief, connectivity=1)
+    kept, levels = average_linkage(graph.edges, graph.strengths, graph.lengths, graph.n_nodes)
+    groups = np.arange(graph.n_nodes)
+    for (a, b), level in zip(graph.edges[kept], levels, strict=True):
+        means = naive.group_means(graph.edges, graph.strengths, graph.lengths, groups)
+        assert level == pytest.approx(means[frozenset((groups[a], groups[b]))], rel=1e-5, abs=1e-5)
+        assert level == pytest.approx(min(means.values()), rel=1e-5, abs=1e-5)
+        groups[groups == groups[a]] = groups[b]
+    assert not naive.group_means(graph.edges, graph.strengths, graph.lengths, groups)
+
+
+@given(masked_reliefs())
+def test_cuts_have_the_count_asked_for_and_nest(case):
+    tree = flooded(*case)
+    finer = tree.basins
+    for count in range(tree.n_basins, tree.n_basins - len(tree.merges) - 1, -1):
+        labels = tree.cut(count)
+        assert labels.max() == count
+        assert naive.is_labelling(labels, case[1])
+        assert naive.nests(finer, labels)
+        finer = labels
+
+
+@given(reliefs(planes), st.floats(0, 1))
+def test_thresholding_the_ucm_is_cutting(relief, level):
+    tree = flooded(relief)
+    regions = ndimage.label(tree.ucm() <= level, np.ones((3, 3)))[0][1::2, 1::2]
+    assert naive.nests(regions, tree.cut(level=level))
+    assert naive.nests(tree.cut(level=level), regions)
+
+
+@given(masked_reliefs())
+def test_scipy_cuts_the_linkage_matrix_alike(case):
+    tree = flooded(*case)
+    if tree.n_basins > 1:
+        matrix = tree.to_linkage()
+        assert scipy_hierarchy.is_valid_linkage(matrix)
+        assert matrix[-1, 3] == tree.n_basins
+        theirs = np.append(0, scipy_hierarchy.fcluster(matrix, 0.025, "distance"))[tree.basins]
+        assert naive.nests(theirs, tree.cut(level=0.025))
+        assert naive.nests(tree.cut(level=0.025), theirs)
+
+
+def test_a_file_of_version_1_opens_and_saves_again(tmp_path):
+    Hierarchy.load(SAVED).save(tmp_path / "tree")
+    assert [path.name for path in tmp_path.iterdir()] == ["tree"]
+    for tree in (
+        Hierarchy.load(tmp_path / "tree"),
+        pickle.loads(pickle.dumps(Hierarchy.load(SAVED))),
+    ):
+        assert tree.basins.tolist() == [[1, 1, 2], [0, 3, 2]]
+        assert tree.levels.tolist() == [0.25, 0.75]
+        assert tree.cut().tolist() == [[1, 1, 2], [0, 2, 2]]
+        assert tree.default_level == 0.4
+
+
+def test_every_truncation_is_refused(tmp_path):
+    data = SAVED.read_bytes()
+    for length in range(0, len(data), 37):
+        (tmp_path / "cut").write_bytes(data[:length])
+        with pytest.raises(ValueError, match="truncated"):
+            Hierarchy.load(tmp_path / "cut")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"ncutws_hierarchy": 2}, "newer"),
+        ({"ncutws_hierarchy": None}, "not a saved ncutws hierarchy"),
+        ({"merges": [[0, 1], [1, 0]]}, "already one"),
+        ({"merges": [[0, 1], [1, 9]]}, "nodes from 0 to 2"),
+        ({"levels": [0.5, np.nan]}, "levels"),
+        ({"levels": np.array([{}, {}])}, "damaged"),
+    ],
+)
+def test_other_files_are_refused(tmp_path, change, message):
+    with np.load(SAVED) as saved:
+        members = {**saved, **change}
+    np.savez(tmp_path / "x.npz", **{k: v for k, v in members.items() if v is not None})
+    with pytest.raises(ValueError, match=message):
+        Hierarchy.load(tmp_path / "x.npz")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"n_regions": 4}, "only 3 basins"),
+        ({"n_regions": 0}, "n_regions"),
+        ({"level": 1.5}, "level"),
+        ({"n_regions": 2, "level": 0.1}, "not both"),
+    ],
+)
+def test_impossible_cuts_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        Hierarchy.load(SAVED).cut(**options)
