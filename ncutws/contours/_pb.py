@@ -1,0 +1,156 @@
+"""The local detectors, Pb and multiscale Pb."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ncutws._checks import ChannelAxis, Image, as_image, check_number
+from ncutws._kernels.oriented import find_crests, strongest
+from ncutws._threads import bands, parallel_map, using_workers
+from ncutws.contours._local import Cues
+from ncutws.contours._tiles import Tile
+
+# Rows are L, a, b and textons, or brightness and textons; columns are the radii 3, 5, 10 and 20.
+_PB_COLOUR = np.array([[0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 1, 0], [0, 0, 1, 0]]) / 4
+_PB_GREY = np.array([[0, 1, 0, 0], [0, 0, 1, 0]]) / 2
+# Arbeláez et al.'s weights, for gradients that reach 8.
+_MULTISCALE_COLOUR = 8 * np.array(
+    [
+        [0.0146, 0.0145, 0.0163, 0],
+        [0, 0.0210, 0.0243, 0.0287],
+        [0, 0.0166, 0.0185, 0.0204],
+        [0, 0.0101, 0.0111, 0.0141],
+    ]
+)
+_MULTISCALE_GREY = 8 * np.array([[0.0245, 0.0220, 0.0233, 0], [0, 0.0208, 0.0210, 0.0229]])
+
+THIN = 0.5
+
+
+def weights_for(image: Image, colour: np.ndarray, grey: np.ndarray) -> np.ndarray:
+    """Channels that are not RGB share the weight of brightness."""
+    if image.channels == 3:
+        return colour
+    return np.array([grey[0] / image.channels] * image.channels + [grey[1]])
+
+
+def multiscale_weights(image: Image) -> np.ndarray:
+    return weights_for(image, _MULTISCALE_COLOUR, _MULTISCALE_GREY)
+
+
+def check_thin(thin: float) -> float:
+    return check_number(float(thin) if isinstance(thin, bool | np.bool_) else thin, "thin", 0, 1)
+
+
+class Strongest:
+    """Collects, tile by tile, the greatest strength over the orientations."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.strength = np.empty(shape, np.float32)
+        self.orientation = np.empty(shape, np.uint8)
+
+    def add(self, tile: Tile, oriented: np.ndarray) -> None:
+        strongest(oriented, tuple(tile), self.strength, self.orientation)
+
+    def crests(self) -> np.ndarray:
+        """Non-maximum suppression across the contours."""
+        found, maps = np.empty(self.strength.shape, bool), (self.strength, self.orientation)
+        parallel_map(
+            lambda rows: find_crests(maps, rows.start, found[rows]), bands(*found.shape, 1 << 16)
+        )
+        return found
+
+    def relief(self, thin: float, mask: np.ndarray | None) -> np.ndarray:
+        """The finished map, made in place."""
+        if thin:
+            factor = np.maximum(self.crests(), np.float32(1 - thin))
+            self.strength *= factor
+        if mask is not None:
+            self.strength *= mask
+        return self.strength
+
+
+def _detect(image: Image, weights: np.ndarray, thin: float) -> np.ndarray:
+    found = Strongest(image.shape)
+    Cues(image).sum(weights[np.newaxis], lambda tile, sums: found.add(tile, sums[0]))
+    return found.relief(thin, image.mask)
+
+
+def pb(
+    image: ArrayLike | Image,
+    *,
+    thin: float = THIN,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    workers: int | None = None,
+) -> np.ndarray:
+    """Probability of boundary, from the histograms in two half discs.
+
+    The plain mean of the chi-squared gradients of L (radius 5), a, b and textons (radius 10), in
+    the best of 8 orientations. Nothing in it is learned.
+
+    Parameters
+    ----------
+    image : (H, W[, C]) array
+        Three channels are RGB; any other number are compared as brightness. Integers are scaled
+        by their type's range. Values that then leave [0, 1], or span less than a quarter of it,
+        are stretched to fill it.
+    thin : float or bool
+        How much of the slopes beside each crest to take away. True is non-maximum suppression,
+        which leaves lines on zero; False leaves smooth ridges. The default keeps half, so that
+        the map can be both thresholded and flooded.
+    mask : (H, W) array of bool, optional
+        Pixels that count. The others get 0, may be NaN, and make no edge along the mask.
+    channel_axis : int, None or "auto"
+        By default a last axis of 3 is colour, and one of 4 is colour with alpha.
+    workers : int, optional
+        Threads to use.
+
+    Returns
+    -------
+    relief : (H, W) float32 array
+        In [0, 1].
+
+    Examples
+    --------
+    >>> image = np.zeros((40, 40))
+    >>> image[:, 20:] = 1
+    >>> int(pb(image)[10].argmax()) in (19, 20)
+    True
+    """
+    thin = check_thin(thin)
+    with using_workers(workers):
+        source = as_image(image, channel_axis, mask, ndim=(2,))
+        return _detect(source, weights_for(source, _PB_COLOUR, _PB_GREY), thin)
+
+
+def multiscale_pb(
+    image: ArrayLike | Image,
+    *,
+    thin: float = THIN,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    workers: int | None = None,
+) -> np.ndarray:
+    """Pb at three scales, with the weights that Arbeláez et al. learned (mPb).
+
+    Parameters
+    ----------
+    image, thin, mask, channel_axis, workers
+        As for `pb`.
+
+    Returns
+    -------
+    relief : (H, W) float32 array
+        In [0, 1].
+
+    Examples
+    --------
+    >>> image = np.zeros((40, 40))
+    >>> image[:, 20:] = 1
+    >>> int(multiscale_pb(image)[10].argmax()) in (19, 20)
+    True
+    """
+    thin = check_thin(thin)
+    with using_workers(workers):
+        source = as_image(image, channel_axis, mask, ndim=(2,))
+        return _detect(source, multiscale_weights(source), thin)
