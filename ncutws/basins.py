@@ -1,5 +1,6 @@
 """The rainfalling watershed of De Bock, De Smet and Philips."""
 
+import functools
 import itertools
 import math
 from dataclasses import dataclass
@@ -64,19 +65,25 @@ def find_basins(
 ) -> tuple[np.ndarray, int]:
     """`rainfall` of validated arrays, and the number of basins."""
     labels = np.empty(relief.shape, np.int32)
-    steps = neighbour_steps(relief.ndim, connectivity)
+    around = _neighbour_rows(relief.ndim, connectivity)
     heights, sinks = as_slices(frozen(relief)), as_slices(labels)
     inside = None if mask is None else as_slices(frozen(mask))
 
     share = max(_LEAST_BAND_PIXELS, -(-relief.size // worker_count()))
     band_size = max(min(share, _BAND_PIXELS), 2 * _LEAST_BAND_SLICES * heights[0].size)
     drained = parallel_map(
-        lambda rows: _drain_band(heights, inside, rows, steps, sinks),
+        lambda rows: _drain_band(heights, inside, rows, around, sinks),
         bands(len(heights), heights[0].size, band_size),
     )
     numbers, count = _join_bands(drained, sinks)
     parallel_map(lambda band: renumber(sinks[band.rows].reshape(-1), numbers[band.nodes]), drained)
     return labels, count
+
+
+@functools.cache
+def _neighbour_rows(ndim: int, connectivity: int) -> np.ndarray:
+    reach = {(dz, dy): dx for dz, dy, dx in neighbour_steps(ndim, connectivity).tolist()}
+    return frozen(np.array([(*row, pixels) for row, pixels in reach.items()]), np.int64)
 
 
 @dataclass
@@ -103,7 +110,7 @@ class _Band:
 
 
 def _drain_band(
-    relief: np.ndarray, mask: np.ndarray | None, rows: slice, steps: np.ndarray, sinks: np.ndarray
+    relief: np.ndarray, mask: np.ndarray | None, rows: slice, around: np.ndarray, sinks: np.ndarray
 ) -> _Band:
     """Find each pixel's sink. The slice before the band is drained too, to join plateaus."""
     depth, height, width = relief.shape
@@ -118,15 +125,15 @@ def _drain_band(
     own = sinks[rows].reshape(-1)
     size, above = (last - first) * height * width, (rows.start - first) * height * width
     shape = (rows.stop - first, height, width)
-    touches_corners = np.abs(steps[0]).sum() == 2 + (height > 1)
+    touches_corners = np.abs(around[0]).sum() == 2 + (height > 1)
     most_pits = (
         math.prod((side + 1) // 2 for side in shape) if touches_corners else math.prod(shape) // 2
     )
     links = np.empty(2 * size - len(own) + most_pits + 2, np.uint32)
     lowest, columns = np.empty(width, relief.dtype), np.empty(width + 1, np.int64)
 
-    descend(heights, first - window.start, rows.stop - window.start, steps, links, lowest)
-    count = join_pits(links, size, shape, steps[: len(steps) // 2], inside, columns)
+    descend(heights, first - window.start, rows.stop - window.start, around, links, lowest)
+    count = join_pits(links, size, shape, around[: len(around) // 2], inside, columns)
     drain(links, size, above, count, own)
     parts = links[size : size + count], links[:above], links[above + len(own) : size]
     return _Band(rows, *((part - np.uint32(size)).view(np.int32) for part in parts))

@@ -68,14 +68,16 @@ def gradient(
 
 
 def gaussian_taps(sigma: float, step: float = 1, dtype: type = np.float32) -> np.ndarray:
-    """Right halves of a Gaussian of unit sum and of its derivative, which measures a ramp exactly."""
+    """Right halves of a Gaussian of unit sum and of its derivative, scaled to measure a ramp."""
     sigma = max(sigma / step, 0.05)
     reach = np.arange(max(1, int(4 * sigma + 0.5)) + 1)
     bell = np.exp(-0.5 * (reach / sigma) ** 2)
     slope = reach * bell / (2 * step * np.sum(reach**2 * bell))
     smooth = bell / (2 * bell.sum() - 1)
     smooth[smooth < 1e-12] = 0  # subnormal products are slow
-    return np.array([smooth, slope], dtype)
+    taps = np.zeros((2, len(reach) | 1), dtype)
+    taps[:, : len(reach)] = smooth, slope
+    return taps
 
 
 def _gradient_norm(image: Image, sigma: float, steps: list[float]) -> np.ndarray:

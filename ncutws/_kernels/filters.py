@@ -1,11 +1,14 @@
 """Separable Gaussian filters on rows of interleaved channels, with reflected borders.
 
 Taps are the right half of a filter, centre first: ``taps[0]`` smooths, ``taps[1]`` differentiates.
+They are applied two at a time, so the radius is even.
 """
 
 import numpy as np
 
 from ncutws._jit import float_kernel, inline
+
+_TILE = 2048  # values that stay in the first cache between taps
 
 
 @inline
@@ -21,18 +24,25 @@ def filter_across(
     rows: np.ndarray, centre: int, taps: np.ndarray, smooth: np.ndarray, slope: np.ndarray
 ) -> None:
     """Smooth and differentiate along the first axis of `rows`, at one of them."""
-    here, weight, real = rows[centre], taps[0, 0], smooth.dtype.type
-    for x in range(len(here)):
-        smooth[x] = weight * real(here[x])
-        slope[x] = 0
-    for reach in range(1, taps.shape[1]):
-        before = rows[reflect(centre - reach, len(rows))]
-        after = rows[reflect(centre + reach, len(rows))]
-        weight, tilt = taps[0, reach], taps[1, reach]
+    real, count = smooth.dtype.type, len(rows)
+    for start in range(0, rows.shape[1], _TILE):
+        here, sums, slopes = rows[centre, start : start + _TILE], smooth[start:], slope[start:]
+        weight = taps[0, 0]
         for x in range(len(here)):
-            first, second = real(before[x]), real(after[x])
-            smooth[x] += weight * (second + first)
-            slope[x] += tilt * (second - first)  # exactly 0 where the image is flat
+            sums[x] = weight * real(here[x])
+            slopes[x] = 0
+        for near in range(1, taps.shape[1], 2):
+            far = near + 1
+            above, below = reflect(centre - near, count), reflect(centre + near, count)
+            top, bottom = reflect(centre - far, count), reflect(centre + far, count)
+            row1, row2 = rows[above, start:], rows[below, start:]
+            row0, row3 = rows[top, start:], rows[bottom, start:]
+            weight, far_weight = taps[0, near], taps[0, far]
+            tilt, far_tilt = taps[1, near], taps[1, far]
+            for x in range(len(here)):
+                a, b, c, d = real(row0[x]), real(row1[x]), real(row2[x]), real(row3[x])
+                sums[x] += weight * (c + b) + far_weight * (d + a)
+                slopes[x] += tilt * (c - b) + far_tilt * (d - a)  # exactly 0 where it is flat
 
 
 @inline
@@ -52,18 +62,22 @@ def filter_along(
     """Smooth (order 0) or differentiate (order 1) a row that starts a radius into its buffer."""
     radius = taps.shape[1] - 1
     pad_row(row, len(result) // channels, channels, radius)
-    here, weight = row[radius * channels :], taps[order, 0]
-    for x in range(len(result)):
-        result[x] = weight * here[x]
-    for reach in range(1, radius + 1):
-        before, after = row[(radius - reach) * channels :], row[(radius + reach) * channels :]
-        weight = taps[order, reach]
-        if order == 0:
-            for x in range(len(result)):
-                result[x] += weight * (after[x] + before[x])
-        else:
-            for x in range(len(result)):
-                result[x] += weight * (after[x] - before[x])
+    for start in range(0, len(result), _TILE):
+        centre, sums = start + radius * channels, result[start : start + _TILE]
+        here, weight = row[centre:], taps[order, 0]
+        for x in range(len(sums)):
+            sums[x] = weight * here[x]
+        for near in range(1, radius + 1, 2):
+            far = near + 1
+            a, b = row[centre - far * channels :], row[centre - near * channels :]
+            c, d = row[centre + near * channels :], row[centre + far * channels :]
+            weight, far_weight = taps[order, near], taps[order, far]
+            if order == 0:
+                for x in range(len(sums)):
+                    sums[x] += weight * (c[x] + b[x]) + far_weight * (d[x] + a[x])
+            else:
+                for x in range(len(sums)):
+                    sums[x] += weight * (c[x] - b[x]) + far_weight * (d[x] - a[x])
 
 
 @float_kernel

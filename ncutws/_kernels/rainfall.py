@@ -3,6 +3,7 @@
 `links` is a forest. Its first `size` nodes are the band's pixels, each linked to the pixel that
 it drains to. The nodes behind them are sinks: sink 0 is the outside of the mask, then come the
 pits (connected pixels without descent), then the exits into the neighbouring bands.
+Neighbours come as rows (dz, dy, reach), in scan order: `reach` pixels to either side count too.
 """
 
 import numpy as np
@@ -12,13 +13,27 @@ from ncutws._kernels.union_find import find, union
 
 
 @inline
-def _keep_lower(lowest: np.ndarray, links: np.ndarray, heights: np.ndarray, first: int) -> None:
-    for x in range(len(heights)):
-        height, best = heights[x], lowest[x]
-        # Arithmetic, since a conditional store would become a slow masked one.
-        lower = np.uint32(0xFFFFFFFF if height < best else 0)
-        links[x] ^= (links[x] ^ np.uint32(first + x)) & lower
-        lowest[x] = min(best, height)
+def _keep_lower(lowest: np.ndarray, links: np.ndarray, x: int, height: float, link: int) -> None:
+    best = lowest[x]
+    # Arithmetic, since a conditional store would become a slow masked one.
+    lower = np.uint32(0xFFFFFFFF if height < best else 0)
+    links[x] ^= (links[x] ^ np.uint32(link)) & lower
+    lowest[x] = min(best, height)
+
+
+@inline
+def _compare_three(lowest: np.ndarray, links: np.ndarray, beside: np.ndarray, first: int) -> None:
+    """Offer each pixel of a row the three nearest pixels of another."""
+    last = len(beside) - 1
+    inner_lowest, inner_links = lowest[1:], links[1:]
+    for x in range(last - 1):
+        left, middle, right = beside[x], beside[x + 1], beside[x + 2]
+        best = min(left, middle)
+        shift = np.uint32(2) if right < best else np.uint32(middle < left)
+        _keep_lower(inner_lowest, inner_links, x, min(best, right), first + x + int(shift))
+    for x in (0, last):
+        for other in range(max(x - 1, 0), min(x + 1, last) + 1):
+            _keep_lower(lowest, links, x, beside[other], first + other)
 
 
 @kernel
@@ -26,7 +41,7 @@ def descend(
     relief: np.ndarray,
     first: int,
     last: int,
-    steps: np.ndarray,
+    around: np.ndarray,
     links: np.ndarray,
     lowest: np.ndarray,
 ) -> None:
@@ -39,15 +54,30 @@ def descend(
             for x in range(width):
                 lowest[x] = heights[x]
                 row[x] = start + x
-            for step in range(len(steps)):
-                dz, dy, dx = steps[step, 0], steps[step, 1], steps[step, 2]
+            for index in range(len(around)):
+                dz, dy, reach = around[index, 0], around[index, 1], around[index, 2]
                 if 0 <= z + dz < depth and 0 <= y + dy < height:
-                    left, right = max(0, -dx), width - max(0, dx)
-                    to = start + (dz * height + dy) * width + left + dx
+                    to = start + (dz * height + dy) * width
                     if z + dz < first:  # that slice has no nodes: any link but to itself will do
-                        to = start + left + 1
-                    beside = relief[z + dz, y + dy, left + dx : right + dx]
-                    _keep_lower(lowest[left:], row[left:], beside, to)
+                        to = start + 2
+                    beside = relief[z + dz, y + dy]
+                    if reach:
+                        _compare_three(lowest, row, beside, to)
+                    else:
+                        for x in range(width):
+                            _keep_lower(lowest, row, x, beside[x], to + x)
+
+
+@inline
+def _join_touched(links: np.ndarray, size: int, sink: int, start: int, stop: int) -> int:
+    """Join `sink` with the pits among some earlier pixels. `size` stands for no sink yet."""
+    seen = size
+    for pixel in range(start, stop):
+        other = int(np.intp(links[np.uintp(pixel)]))
+        if other > size and other != seen:
+            seen = other
+            sink = other if sink == size else union(links, sink, other)
+    return sink
 
 
 @kernel
@@ -77,23 +107,26 @@ def join_pits(
         for x in range(width):
             columns[np.uintp(count)] = x
             count += int(row[x] == start + x)
-        previous, sink = -2, size
+        columns[count] = -1
+        left = columns[0]
         for index in range(count):
-            x = int(columns[index])
-            continues = x == previous + 1
-            sink = sink if continues else size
-            for step in range(len(earlier)):
-                dz, dy, dx = earlier[step, 0], earlier[step, 1], earlier[step, 2]
-                if z + dz >= 0 and 0 <= y + dy < height and 0 <= x + dx < width:
-                    other = np.intp(links[np.uintp(start + x + (dz * height + dy) * width + dx)])
-                    if other > size and other != sink:
-                        sink = other if sink == size else union(links, sink, other)
+            right = columns[index] + 1
+            if columns[index + 1] == right:
+                continue
+            sink = size
+            for other in range(len(earlier)):
+                dz, dy, reach = earlier[other, 0], earlier[other, 1], earlier[other, 2]
+                if z + dz >= 0 and 0 <= y + dy < height:
+                    to = start + (dz * height + dy) * width
+                    touched = to + max(left - reach, 0), to + min(right + reach, width)
+                    sink = _join_touched(links, size, sink, touched[0], touched[1])
             if sink == size:
                 sink = end
                 links[np.uintp(end)] = end
                 end += 1
-            row[np.uintp(x)] = sink
-            previous = x
+            for x in range(left, right):
+                row[np.uintp(x)] = sink
+            left = columns[index + 1]
     return end - size
 
 
