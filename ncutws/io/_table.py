@@ -1,0 +1,106 @@
+"""A table with one row for each region."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ncutws import _checks
+from ncutws._checks import ChannelAxis
+from ncutws._files import PathLike, atomic_write
+from ncutws._grid import as_slices
+from ncutws._kernels.outlines import grow_boxes
+from ncutws._regions import compact_labels, pixels_under
+from ncutws._threads import bands, using_workers
+from ncutws.graph import measure_regions
+
+
+def region_table(
+    labels: ArrayLike,
+    image: ArrayLike | None = None,
+    *,
+    channel_axis: ChannelAxis = "auto",
+    workers: int | None = None,
+) -> dict[str, np.ndarray]:
+    """Measure every region but 0, in pixels.
+
+    Parameters
+    ----------
+    labels : (H, W) or (D, H, W) integer array
+    image : array, optional
+        Shaped like `labels`, with or without channels.
+    channel_axis : int, None or "auto"
+        By default the last axis, if `image` has one more than `labels`; the last of two or four
+        channels is then alpha, and is left out.
+    workers : int, optional
+        Threads to use.
+
+    Returns
+    -------
+    columns : dict of (n,) arrays
+        ``label``, ``area``, then for each axis ``centroid_y``, ``start_y`` and ``stop_y`` (the box,
+        as a slice takes it), and ``mean_0``... in the image's own values. Fit for
+        ``pandas.DataFrame``.
+
+    Examples
+    --------
+    >>> table = region_table([[1, 1, 5]], [[10, 20, 40]])
+    >>> table["label"].tolist(), table["stop_x"].tolist(), table["mean_0"].tolist()
+    ([1, 5], [2, 3], [15.0, 40.0])
+    """
+    with using_workers(workers):
+        numbers, values = compact_labels(labels)
+        source = None
+        if image is not None:
+            pixels = pixels_under(image, numbers.shape, channel_axis)
+            inside = numbers != 0 if pixels.dtype.kind == "f" and numbers.any() else None
+            source = _checks.as_image(pixels, -1, inside, fill=False)
+        areas, centroids, means = measure_regions(numbers, source)
+    boxes = np.zeros((len(values), 2, 3), np.int32)
+    boxes[:, 0] = _checks.MAX_PIXELS
+    grow_boxes(as_slices(numbers), boxes)
+    boxes = boxes[1:, :, :: 2 if numbers.ndim == 2 else 1]
+    columns = {"label": values[1:], "area": areas}
+    for name, measure in ("centroid", centroids), ("start", boxes[:, 0]), ("stop", boxes[:, 1]):
+        for axis, column in zip("zyx"[-numbers.ndim :], measure.T, strict=True):
+            columns[f"{name}_{axis}"] = column
+    if source is not None:
+        columns |= {f"mean_{index}": mean / source.unit for index, mean in enumerate(means.T)}
+    return {name: column[areas > 0] for name, column in columns.items()}
+
+
+def write_table(path: PathLike, table: Mapping[str, ArrayLike], *, file: str | None = None) -> None:
+    """Write columns of numbers, such as those of `region_table`, as CSV.
+
+    Parameters
+    ----------
+    path : path
+    table : mapping of str to (n,) array
+    file : str, optional
+        Repeated in a first column, ``file``, so that the tables of many images can be joined.
+        It gets a leading apostrophe where a spreadsheet would take it for a formula or a number.
+    """
+    columns = [np.asarray(column) for column in table.values()]
+    if not columns or any(
+        c.dtype.kind not in "buif" or c.shape != (len(columns[0]),) for c in columns
+    ):
+        raise ValueError("table must hold columns of numbers, all of the same length")
+    header = ",".join(name if name.isidentifier() else _text_cell(name) for name in table)
+    row = ",".join("%.10g" if column.dtype.kind == "f" else "%d" for column in columns) + "\r\n"
+    if file is not None:
+        header, row = f"file,{header}", f"{_text_cell(file).replace('%', '%%')},{row}"
+    # Excel takes a file for UTF-8 only after a byte order mark.
+    mark = "" if (header + row).isascii() else "\ufeff"
+    with atomic_write(path) as output:
+        output.write(f"{mark}{header}\r\n".encode())
+        for run in bands(len(columns[0])):
+            cells = zip(*(column[run].tolist() for column in columns), strict=True)
+            output.write(
+                "".join(row % values for values in cells).encode(errors="backslashreplace")
+            )
+
+
+def _text_cell(text: str) -> str:
+    _, dot, extension = text.rpartition(".")
+    plain = (text[:1].isalnum() or text[:1] == "_") and dot and extension[:1].isalpha()
+    return '"' + ("" if plain else "'") + text.replace('"', '""') + '"'

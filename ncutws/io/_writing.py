@@ -1,0 +1,106 @@
+"""Writing label images and pictures."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ncutws import _checks
+from ncutws._checks import Spacing
+from ncutws._files import PathLike, atomic_write
+
+MAX_JPEG_SIDE = 65500
+
+
+def write_labels(
+    path: PathLike, labels: ArrayLike, *, spacing: Spacing = None, unit: str | None = None
+) -> None:
+    """Write labels without loss, as a compressed TIFF that Fiji and napari open.
+
+    The file has 16 bits where that is enough, and otherwise 32. It appears whole or not at all.
+
+    Parameters
+    ----------
+    path : path
+        Ends in ``.tif`` or ``.tiff``.
+    labels : (H, W) or (D, H, W) integer array
+    spacing : sequence of float, optional
+        Distance between pixels along each axis, stored as ImageJ's calibration.
+    unit : str, optional
+        What `spacing` is measured in, such as "micron".
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from ncutws.io import read_image
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_labels(f"{folder}/labels.tif", [[1, 70000]])
+    ...     read_image(f"{folder}/labels.tif").tolist()
+    [[1, 70000]]
+    """
+    import tifffile
+
+    if Path(path).suffix.lower() not in (".tif", ".tiff"):
+        raise ValueError(f"labels are written as TIFF, but {path} does not end in .tif")
+    array = _checks.as_numbers(labels, "labels")
+    _checks.check_grid(array.shape, "labels", (2, 3))
+    if array.dtype.kind not in "biu":
+        raise TypeError(f"labels must be integers, not of dtype {array.dtype}")
+    low, high = map(int, _checks.finite_range(array, "labels"))
+    fitting = (np.uint16, np.int32, np.uint32, np.int64, np.uint64)
+    dtype = next(t for t in fitting if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
+    steps = _checks.check_spacing(spacing, array.ndim)
+    metadata: dict[str, Any] = {"min": low, "max": high}
+    if spacing is not None:
+        metadata["unit"] = " ".join((unit or "pixel").split()).encode("unicode_escape").decode()
+        if array.ndim == 3:
+            metadata["spacing"] = steps[0]
+    encoded = io.BytesIO()
+    tifffile.imwrite(
+        encoded,
+        array.astype(dtype, copy=False),
+        photometric="minisblack",
+        compression="zlib",
+        compressionargs={"level": 1},
+        # Not imagej=True, which refuses the 32-bit integers that ImageJ reads.
+        description=tifffile.imagej_description(array.shape, "ZYX"[-array.ndim :], **metadata),
+        metadata=None,
+        resolution=(1 / steps[-1], 1 / steps[-2]),
+        resolutionunit="none",
+        maxworkers=1,
+    )
+    with atomic_write(path) as file:
+        file.write(encoded.getbuffer())
+
+
+def write_image(path: PathLike, picture: ArrayLike) -> None:
+    """Write a picture, such as one from `ncutws.draw`, whole or not at all.
+
+    Parameters
+    ----------
+    path : path
+        Ends in ``.png``, ``.jpg`` or ``.jpeg``.
+    picture : (H, W) or (H, W, 3) uint8 array
+        PNG also takes uint16, and alpha.
+    """
+    import imagecodecs
+
+    array, suffix = _checks.as_numbers(picture, "picture"), Path(path).suffix.lower()
+    if suffix not in (".png", ".jpg", ".jpeg"):
+        raise ValueError(f"pictures are written as .png or .jpg, but the path is {path}")
+    png = suffix == ".png"
+    if array.dtype.name not in (("uint8", "uint16") if png else ("uint8",)):
+        raise TypeError(f"picture must be uint8{' or uint16' * png}, not {array.dtype}")
+    if array.ndim < 2 or array.shape[2:] not in ([(), (2,), (3,), (4,)] if png else [(), (3,)]):
+        raise ValueError(f"picture must be one grey or RGB image, but has shape {array.shape}")
+    if not png and max(array.shape) > MAX_JPEG_SIDE:
+        raise ValueError(f"a JPEG has at most {MAX_JPEG_SIDE} pixels a side; write a PNG")
+    array = _checks.frozen(array)
+    if png:
+        encoded = imagecodecs.png_encode(array, level=1, filter=imagecodecs.PNG.FILTER.UP)
+    else:
+        encoded = imagecodecs.jpeg8_encode(array, level=88)
+    with atomic_write(path) as file:
+        file.write(encoded)
