@@ -1,0 +1,150 @@
+"""Running the jobs of ``ncutws segment`` side by side, whatever befalls one of them."""
+
+import argparse
+import contextlib
+import errno
+import functools
+import itertools
+import math
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+import ncutws
+from ncutws._threads import parallel_map, using_workers, worker_count
+from ncutws.cli import _outputs
+from ncutws.cli._console import announcing_compilation, complain, describe, say
+from ncutws.cli._journal import Source, digest
+from ncutws.cli._plan import Job, Plan, is_zarr
+from ncutws.cli.segment import EXTRAS, NCUT_OPTIONS
+from ncutws.io._picture import MAX_PIXELS, check_size
+from ncutws.io._reading import open_image
+
+_PIXELS_AT_ONCE = 100_000_000  # bounds the memory, however many cores there are
+_LEAST_COST = 200_000  # what even a tiny image costs, in pixels
+_DECIDING = ("method", "regions", "level", "detail", "seed", "channel_axis", "spacing", "series")
+_BAR = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"
+
+
+class Batch:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments, self.lock = arguments, threading.RLock()
+        arguments.max_pixels = arguments.max_pixels or MAX_PIXELS
+        mask = arguments.mask and Source.of(arguments.mask).state
+        chosen = [getattr(arguments, name) for name in (*_DECIDING, *NCUT_OPTIONS, "dask")]
+        self.options = digest(ncutws.__version__, mask, chosen)
+        self.done = self.skipped = self.failed = self.total = 0
+        self.shows_bar = not arguments.quiet and sys.stderr.isatty()
+        self.bar: Any = None
+
+    def run(self) -> int:
+        arguments = self.arguments
+        jobs = Plan(arguments.inputs, arguments.output, arguments.mask, self.fail).jobs
+        if not jobs and not self.failed:
+            raise ValueError("nothing to segment: the inputs are this command's own outputs")
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(using_workers(arguments.workers))
+            if not arguments.quiet:
+                stack.enter_context(announcing_compilation())
+            if any(map(self.is_chunked, jobs)):
+                from ncutws.cli import _chunked
+
+                stack.enter_context(_chunked.scheduling(arguments))
+            sizes = parallel_map(self.size, jobs)
+            if pending := [(job, size) for job, size in zip(jobs, sizes, strict=True) if size]:
+                self.work(pending)
+        if not arguments.quiet and (self.done or self.skipped):
+            counts = {"segmented": self.done, "already done": self.skipped, "failed": self.failed}
+            summary = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+            say(f"{summary}; results are in {arguments.output}")
+        return int(self.failed > 0)
+
+    def is_chunked(self, job: Job) -> bool:
+        return self.arguments.dask or is_zarr(job.path)
+
+    def size(self, job: Job) -> int:
+        """The pixels of an image, from its header; 0 if there is nothing to do for it."""
+        kinds = ["chunked labels" if self.is_chunked(job) else "labels", "overlay"]
+        kinds += [name for name in EXTRAS if getattr(self.arguments, name)]
+        try:
+            if not self.arguments.force and all(
+                job.journal.is_current(job.name(kind), job.source, self.options) for kind in kinds
+            ):
+                with self.lock:
+                    self.skipped += 1
+                return 0
+            if self.is_chunked(job):
+                return _PIXELS_AT_ONCE
+            with open_image(job.path, self.arguments.series) as opened:
+                check_size(opened.shape, opened.channels, self.arguments.max_pixels)
+                return max(math.prod(opened.shape), _LEAST_COST)
+        except (OSError, ValueError) as error:
+            self.fail(job.path, error)
+            return 0
+
+    def work(self, pending: list[tuple[Job, int]]) -> None:
+        self.arguments.output.mkdir(parents=True, exist_ok=True)
+        if not os.access(self.arguments.output, os.W_OK):
+            raise ValueError(f"cannot write to {self.arguments.output}")
+        self.mask = _outputs.read_mask(self.arguments)
+        self.total, self.ended, workers = len(pending), 0, worker_count()
+
+        def lanes(item: tuple[Job, int]) -> int:
+            return max(1, min(workers, _PIXELS_AT_ONCE // item[1]))
+
+        total, hidden = sum(size for _, size in pending), not self.shows_bar or self.total == 1
+        with tqdm(
+            desc=f"0/{self.total}",
+            total=total,
+            bar_format=_BAR,
+            disable=hidden,
+            leave=False,
+            smoothing=0.1,
+        ) as self.bar:
+            for count, group in itertools.groupby(sorted(pending, key=lanes, reverse=True), lanes):
+                items = list(group)
+                threads = workers // min(count, len(items))
+                with using_workers(count):
+                    parallel_map(functools.partial(self.process, threads), items)
+
+    def process(self, threads: int, item: tuple[Job, int]) -> None:
+        job, size = item
+
+        def writing(kind: str) -> contextlib.AbstractContextManager[Path]:
+            return job.journal.writing(job.name(kind), job.source, self.options)
+
+        try:
+            with using_workers(threads):
+                if self.is_chunked(job):
+                    from ncutws.cli._chunked import segment_file
+
+                    count = segment_file(job.path, self.arguments, writing, self.shows_bar)
+                else:
+                    progress = self.shows_bar and self.total == 1
+                    count = _outputs.segment_file(
+                        job.path, self.arguments, self.mask, writing, progress
+                    )
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise  # the next image would fare no better
+            self.fail(job.path, error)
+        else:
+            with self.lock:
+                self.done += 1
+            if not self.arguments.quiet:
+                renamed = f", as {job.stem}.*" * (job.stem != job.path.stem)
+                say(f"{job.path}: {count} region{'s' * (count != 1)}{renamed}")
+        with self.lock:
+            self.ended += 1
+            self.bar.set_description_str(f"{self.ended}/{self.total}", refresh=False)
+            self.bar.update(size)
+
+    def fail(self, path: Path, error: BaseException) -> None:
+        text = describe(error)
+        with self.lock:
+            self.failed += 1
+            complain(text if text.startswith(f"{path}:") else f"{path}: {text}")

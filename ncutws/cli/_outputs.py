@@ -1,0 +1,129 @@
+"""From one file to its outputs, in memory."""
+
+import argparse
+import contextlib
+import dataclasses
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ncutws import draw, io, pipeline
+from ncutws._checks import check_integer, check_shape
+from ncutws.cli.segment import ncut_options
+from ncutws.io._writing import MAX_JPEG_SIDE
+
+Writing = Callable[[str], contextlib.AbstractContextManager[Path]]
+
+SHEET_SLICES = 16
+
+
+def read_mask(arguments: argparse.Namespace) -> np.ndarray | None:
+    if arguments.mask is None or arguments.dask:
+        return None
+    return as_mask(io.read_picture(arguments.mask, max_pixels=arguments.max_pixels))
+
+
+def as_mask(picture: io.Picture) -> Any:
+    """Where a picture is neither black nor transparent."""
+    inside = picture.pixels != 0
+    inside = inside if picture.channel_axis is None else inside.any(axis=-1)
+    return inside if picture.alpha is None else inside & (picture.alpha != 0)
+
+
+def as_asked(picture: io.Picture, arguments: argparse.Namespace) -> io.Picture:
+    """The picture, with what the options say in place of what its file says."""
+    pixels, axis = picture.pixels, arguments.channel_axis
+    if axis is not None and axis != "auto":
+        axis = check_integer(axis, "--channel-axis", -pixels.ndim, pixels.ndim - 1)
+        pixels, axis = np.moveaxis(pixels, axis, -1), -1
+    if axis != "auto" and (asked := io.Picture(pixels, axis)).shape != picture.shape:
+        picture = asked
+    if arguments.spacing:
+        picture = dataclasses.replace(picture, spacing=arguments.spacing, unit=None)
+    if len(picture.shape) > 3:
+        raise ValueError(
+            f"has {len(picture.shape)} dimensions besides its channels, {picture.shape}; "
+            "save each time point as a stack, or name the channels with --channel-axis"
+        )
+    return picture
+
+
+def combined_mask(picture: io.Picture, mask: Any) -> Any:
+    if mask is not None:
+        check_shape(mask.shape, picture.shape, "--mask")
+    if picture.alpha is None:
+        return mask
+    return picture.alpha != 0 if mask is None else (picture.alpha != 0) & mask
+
+
+def segment_file(
+    path: Path,
+    arguments: argparse.Namespace,
+    mask: np.ndarray | None,
+    writing: Writing,
+    progress: bool,
+) -> int:
+    """Write the outputs for one image, and return how many regions it has."""
+    picture = io.read_picture(path, series=arguments.series, max_pixels=arguments.max_pixels)
+    picture = as_asked(picture, arguments)
+    image, axis, inside = picture.pixels, picture.channel_axis, combined_mask(picture, mask)
+    if picture.alpha is not None and not picture.alpha.any():
+        raise ValueError("is fully transparent")
+    if image.dtype.kind == "f" and (missing := np.isnan(image)).any():  # a float file's "no data"
+        present = ~(missing if axis is None else missing.any(axis=-1))
+        inside = present if inside is None else inside & present
+    shared: dict[str, Any] = {
+        "mask": inside,
+        "channel_axis": axis,
+        "spacing": picture.spacing,
+        "progress": progress,
+    }
+    options = shared | {
+        "method": arguments.method,
+        "detail": arguments.detail,
+        "rng": arguments.seed,
+    }
+    if parameters := ncut_options(arguments):
+        labels = pipeline.segment_ncut(image, n_regions=arguments.regions, **parameters, **shared)
+    elif arguments.hierarchy:
+        tree = pipeline.build_hierarchy(image, **options)
+        labels = tree.cut(arguments.regions, arguments.level)
+        with writing("hierarchy") as target:
+            tree.save(target)
+        del tree
+    else:
+        labels = pipeline.segment(image, arguments.regions, arguments.level, **options)
+
+    with writing("labels") as target:
+        io.write_labels(target, labels, spacing=picture.spacing, unit=picture.unit)
+    write_overlay(picture, labels, MAX_JPEG_SIDE, writing)
+    if arguments.contours:
+        strengths = np.rint(255 * pipeline.contour_map(image, **options)).astype(np.uint8)
+        with writing("contours") as target:
+            io.write_image(target, draw.contact_sheet(strengths) if labels.ndim == 3 else strengths)
+    if arguments.table:
+        table = io.region_table(labels, image, channel_axis=axis)
+        with writing("table") as target:
+            io.write_table(target, table, file=path.name)
+    if arguments.geojson:
+        with writing("geojson") as target:
+            io.write_geojson(target, labels)
+    return int(labels.max())
+
+
+def write_overlay(picture: io.Picture, labels: Any, side: int, writing: Writing) -> None:
+    """Outlines on the image, or on some slices of a volume, at most `side` pixels across."""
+    pixels, volume = picture.pixels, labels.ndim == 3
+    across = math.isqrt(SHEET_SLICES) if volume else 1
+    step = slice(None, None, math.ceil(max(labels.shape[-2:]) / (side // across - 2)))
+    part: tuple[Any, ...] = (step, step)
+    if volume:
+        part = (draw.spread_slices(len(labels), SHEET_SLICES), *part)
+    overlay = draw.outlines(
+        np.asarray(pixels[part]), np.asarray(labels[part]), channel_axis=picture.channel_axis
+    )
+    with writing("overlay") as target:
+        io.write_image(target, draw.contact_sheet(overlay) if volume else overlay)

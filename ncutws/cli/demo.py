@@ -1,0 +1,83 @@
+"""Segment a made-up still life, and write a picture of the result."""
+
+import argparse
+import itertools
+import time
+from pathlib import Path
+from typing import Any
+
+import ncutws
+from ncutws.cli._console import announcing_compilation, say
+
+_NAME = "ncutws-demo"
+# Each fruit: row, column, half height, half width, colour.
+_FRUITS = (
+    (215, 120, 72, 76, (0.85, 0.16, 0.12)),
+    (180, 265, 105, 62, (0.55, 0.70, 0.18)),
+    (255, 370, 52, 74, (0.96, 0.80, 0.15)),
+    (285, 215, 40, 42, (0.38, 0.16, 0.48)),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path(),
+        metavar="PATH",
+        help=f"a .png or .jpg file, or a folder for {_NAME}.png (default: the current one)",
+    )
+
+
+def still_life() -> Any:
+    """Shaded fruit on a wooden table, before a wall, with a camera's noise."""
+    import numpy as np
+
+    y, x = np.ogrid[:360, :480]
+    wall = np.multiply.outer(1 - 0.0004 * x - 0.0003 * y, (0.66, 0.78, 0.88))
+    grain = 1 + 0.05 * np.sin(0.9 * y + 3 * np.sin(x / 70 + y / 25))
+    scene = np.where(
+        (y > 190 + x / 30)[..., None], np.multiply.outer(grain, (0.6, 0.42, 0.27)), wall
+    )
+    for row, column, height, width, colour in _FRUITS:
+        down, across = (y - row) / height, (x - column) / width
+        light = 1.05 - 0.14 * ((down + 0.4) ** 2 + (across + 0.4) ** 2)
+        inside = down**2 + across**2 < 1
+        scene[inside] = np.multiply.outer(light[inside], colour)
+    scene += np.random.default_rng(0).normal(0, 0.02, scene.shape)
+    return (255 * scene.clip(0, 1)).astype(np.uint8)
+
+
+def _target(output: Path, picture: Any) -> Path:
+    """A named file is replaced; in a folder, nothing but the same picture is."""
+    if output.suffix.lower() in (".png", ".jpg", ".jpeg"):
+        return output
+    for number in itertools.count(1):
+        path = output / f"{_NAME}{f'-{number}' * (number > 1)}.png"
+        try:
+            if not path.exists() or (ncutws.io.read_image(path) == picture).all():
+                break
+        except (OSError, ValueError):
+            continue
+    return path
+
+
+def run(arguments: argparse.Namespace) -> int:
+    import numpy as np
+
+    from ncutws import draw
+
+    image = still_life()
+    with announcing_compilation():
+        ncutws.segment(image)  # loads the kernels, so that the next call shows the true time
+        start = time.perf_counter()
+        labels = ncutws.segment(image)
+        elapsed = time.perf_counter() - start
+        picture = np.hstack([image, draw.outlines(image, labels), draw.mean_colors(image, labels)])
+    path = _target(arguments.output, picture)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    ncutws.io.write_image(path, picture)
+    say(f"{labels.max()} regions in {1000 * elapsed:.0f} ms. Wrote {path}")
+    say("Now try your own: ncutws segment PHOTO_OR_FOLDER -o segmented")
+    return 0
