@@ -10,7 +10,13 @@ from numpy.typing import ArrayLike
 from ncutws import _checks
 from ncutws._checks import ChannelAxis, Image, Spacing, frozen
 from ncutws._grid import as_slices, neighbour_steps
-from ncutws._kernels.adjacency import RECENT_BITS, label_ranges, record_contacts, sum_regions
+from ncutws._kernels.adjacency import (
+    RECENT_BITS,
+    Scratch,
+    label_ranges,
+    record_contacts,
+    sum_regions,
+)
 from ncutws._threads import bands, parallel_map, using_workers, worker_count
 from ncutws.edges import distinct_edges, edges_within, minimum_by, neighbour_lists, sum_by
 
@@ -195,6 +201,16 @@ class Borders(NamedTuple):
     strengths: np.ndarray | None
 
 
+def contact_scratch(width: int) -> Scratch:
+    words = np.empty(width // 8 + 9, np.int64)
+    return words.view(np.uint8), words, np.empty(width, np.int32)
+
+
+def unpack_pairs(pairs: np.ndarray) -> np.ndarray:
+    """(E, 2) nodes from ``high << 32 | low``."""
+    return pairs.astype("<i8", copy=False).view("<i4").reshape(-1, 2)
+
+
 def find_borders(
     labels: np.ndarray, count: int, connectivity: int, relief: np.ndarray | None = None
 ) -> Borders:
@@ -208,15 +224,15 @@ def find_borders(
 
     def record(rows: slice) -> list[list[np.ndarray]]:
         parts, row = [], rows.start
-        flags, found = np.empty(shape[2], np.uint8), np.empty(shape[2] + 1, np.int32)
+        listed, places = contact_scratch(shape[2]), np.empty(shape[2], np.int32)
         while row < rows.stop:
             records = (
-                np.empty((room, 2), np.int32),
+                np.empty(room, np.int64),
                 np.zeros(room, np.int32),
                 np.full(measured, np.inf),
                 np.zeros(measured),
             )
-            scratch = flags, found, np.full((1 << RECENT_BITS, 2), -1, np.int64)
+            scratch = listed, places, np.zeros((1 << RECENT_BITS, 2), np.int64)
             used, row = record_contacts(
                 flat, heights, shape, (row, rows.stop), later, records, scratch
             )
@@ -230,7 +246,7 @@ def find_borders(
         for column in zip(*(part for parts in recorded for part in parts), strict=True)
     )
     del recorded
-    edges, places = distinct_edges(pairs, count)
+    edges, places = distinct_edges(unpack_pairs(pairs), count)
     lengths = sum_by(places, faces, len(edges))
     if relief is None:
         return Borders(edges, lengths, None, None)

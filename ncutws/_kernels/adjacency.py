@@ -1,10 +1,15 @@
 """Which regions touch, and what they hold."""
 
+from typing import Any
+
 import numpy as np
 
 from ncutws._jit import inline, kernel
+from ncutws._kernels.machine import lowest_bit
 
 RECENT_BITS = 13
+
+Scratch = tuple[np.ndarray, np.ndarray, np.ndarray]  # flags, their int64 view, and their places
 
 
 @inline
@@ -21,6 +26,17 @@ def _row_pairs(shape: tuple[int, ...], row: int, step: np.ndarray) -> tuple[int,
 
 
 @inline
+def greater(first: Any, second: Any) -> Any:
+    """`max` without its care for NaN, which is slow."""
+    return first if first > second else second
+
+
+@inline
+def lesser(first: Any, second: Any) -> Any:
+    return first if first < second else second
+
+
+@inline
 def _flag_contacts(
     labels: np.ndarray,
     relief: np.ndarray | None,
@@ -30,21 +46,69 @@ def _flag_contacts(
 ) -> None:
     first, count, jump, leg = pairs
     here, there = labels[first:], labels[first + jump :]
-    for x in range(count):
-        flags[x] = (here[x] != there[x]) & (here[x] != 0) & (there[x] != 0)
+    # A diagonal contact adds nothing when the two regions also meet, no higher, round a corner.
+    left, right = labels[first + leg :], labels[first + jump - leg :]
     if not diagonal:
-        return
-    # A diagonal contact adds nothing when the two regions also meet, no higher, round the corner.
-    for corner in (first + leg, first + jump - leg):
-        via = labels[corner:]
-        if relief is None:
-            for x in range(count):
-                flags[x] &= (via[x] != here[x]) & (via[x] != there[x])
-        else:
-            low, high, middle = relief[first:], relief[first + jump :], relief[corner:]
-            for x in range(count):
-                higher = (middle[x] > low[x]) & (middle[x] > high[x])
-                flags[x] &= ((via[x] != here[x]) & (via[x] != there[x])) | higher
+        for x in range(count):
+            flags[x] = (here[x] != there[x]) & (min(here[x], there[x]) != 0)
+    elif relief is None:
+        for x in range(count):
+            one, other = here[x], there[x]
+            apart = (left[x] != one) & (left[x] != other) & (right[x] != one) & (right[x] != other)
+            flags[x] = (one != other) & (min(one, other) != 0) & apart
+    else:
+        near, far = relief[first:], relief[first + jump :]
+        over_left, over_right = relief[first + leg :], relief[first + jump - leg :]
+        for x in range(count):
+            one, other, top = here[x], there[x], greater(near[x], far[x])
+            apart = ((left[x] != one) & (left[x] != other)) | (over_left[x] > top)
+            apart &= ((right[x] != one) & (right[x] != other)) | (over_right[x] > top)
+            flags[x] = (one != other) & (min(one, other) != 0) & apart
+
+
+@kernel
+def list_contacts(
+    labels: np.ndarray,
+    relief: np.ndarray | None,
+    shape: tuple[int, int, int],
+    row: int,
+    step: np.ndarray,
+    scratch: Scratch,
+) -> tuple[int, int, int]:
+    """List the pixels of a row that have another region one `step` on, in no useful order.
+
+    Returns their count, the flat step, and 1 if it crosses a face. `labels` and `relief` are flat.
+    """
+    flags, words, found = scratch
+    pairs = _row_pairs(shape, row, step)
+    first, width, jump, _ = pairs
+    face = int(abs(step[0]) + abs(step[1]) + abs(step[2]) == 1)
+    if width == 0:
+        return 0, jump, face
+    _flag_contacts(labels, relief, pairs, face == 0, flags)
+    for x in range(64):
+        flags[np.uintp(width + x)] = 0
+    count = 0
+    for block in range((width + 63) >> 6):
+        bits = np.int64(0)
+        for word in range(8):
+            bits |= words[np.uintp(8 * block + word)] << word
+        rest = np.int64(bits).view(np.uint64)
+        while rest:
+            bit = np.intp(lowest_bit(rest))
+            found[np.uintp(count)] = first + 64 * block + 8 * (bit & 7) + (bit >> 3)
+            count += 1
+            rest &= rest - np.uint64(1)
+    return count, jump, face
+
+
+@inline
+def pair_at(labels: np.ndarray, here: int, there: int) -> tuple[int, int]:
+    """The nodes of two pixels as ``high << 32 | low``, and their slot among the recent pairs."""
+    one, other = np.int64(labels[here]), np.int64(labels[there])
+    low, high = min(one, other) - 1, max(one, other) - 1
+    slot = np.uintp(((low * 40503 + high) * 37) & ((1 << RECENT_BITS) - 1))
+    return (high << 32) | low, slot  # type: ignore[return-value]
 
 
 @kernel
@@ -55,7 +119,7 @@ def record_contacts(
     rows: tuple[int, int],
     later: np.ndarray,
     records: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    scratch: tuple[Scratch, np.ndarray, np.ndarray],
 ) -> tuple[int, int]:
     """Record the pairs of regions that touch, until the records may run out.
 
@@ -63,40 +127,30 @@ def record_contacts(
     A small table of recent pairs catches most repeats; the caller merges the rest. Returns the
     number of records and the first row not yet read. `labels` and `relief` are flat.
     """
-    edges, lengths, passes, totals = records
-    flags, found, recent = scratch
-    count = 0
+    pairs, lengths, passes, totals = records
+    listed, places, recent = scratch
+    found, count = listed[2], 0
     for row in range(rows[0], rows[1]):
         if count + len(later) * shape[2] >= len(lengths):
             return count, row
         for step in range(len(later)):
-            pairs = _row_pairs(shape, row, later[step])
-            first, width, jump, _ = pairs
-            if width == 0:
-                continue
-            face = int(abs(later[step, 0]) + abs(later[step, 1]) + abs(later[step, 2]) == 1)
-            _flag_contacts(labels, relief, pairs, face == 0, flags)
-            contacts = 0
-            for x in range(width):
-                found[np.uintp(contacts)] = x
-                contacts += int(flags[x])
+            contacts, jump, face = list_contacts(labels, relief, shape, row, later[step], listed)
             for contact in range(contacts):
-                pixel = first + int(found[contact])
-                here, there = np.uintp(pixel), np.uintp(pixel + jump)
-                one, other = int(labels[here]), int(labels[there])
-                low, high = min(one, other) - 1, max(one, other) - 1
-                slot = np.uintp(((low * 40503 + high) * 37) & ((1 << RECENT_BITS) - 1))
-                key = (low << 32) | high
-                new = int(recent[slot, 0] != key)
-                index = np.uintp(recent[slot, 1] + new * (count - recent[slot, 1]))
+                pixel = found[contact]
+                pair, slot = pair_at(labels, np.uintp(pixel), np.uintp(pixel + jump))
+                new = int(recent[slot, 0] != pair)
+                index = recent[slot, 1] + new * (count - recent[slot, 1])
                 count += new
-                recent[slot, 0], recent[slot, 1] = key, index
-                edges[index, 0], edges[index, 1] = low, high
-                lengths[index] += face
+                recent[slot, 0], recent[slot, 1] = pair, index
+                pairs[np.uintp(index)], places[contact] = pair, index
+            for contact in range(contacts):
+                pixel, place = found[contact], np.uintp(places[contact])
+                lengths[place] += face
                 if relief is not None:
-                    near, far = np.float64(relief[here]), np.float64(relief[there])
-                    passes[index] = min(passes[index], max(near, far))
-                    totals[index] += face * 0.5 * (near + far)
+                    near = np.float64(relief[np.uintp(pixel)])
+                    far = np.float64(relief[np.uintp(pixel + jump)])
+                    passes[place] = lesser(passes[place], greater(near, far))
+                    totals[place] += face * 0.5 * (near + far)
     return count, rows[1]
 
 

@@ -1,0 +1,239 @@
+"""The marker watershed, through the spanning tree of the basins."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ncutws import _checks
+from ncutws._checks import Spacing, frozen
+from ncutws._grid import as_slices, neighbour_steps, relabel
+from ncutws._kernels.passes import spread_seeds
+from ncutws._kernels.zones import Grid, Terrain, draw_lines, flag_rims, flood_zones
+from ncutws._threads import bands, parallel_map, using_workers
+from ncutws.basins import find_basins
+from ncutws.edges import components, minimum_by
+from ncutws.linkage import ascending
+from ncutws.passes import basin_floors, exact_in_float64, find_passes, sort_passes
+
+_LONGEST_STEP = 1024  # distances are integers, so that equal ways tie exactly
+
+
+def watershed(
+    relief: ArrayLike,
+    markers: ArrayLike | None = None,
+    *,
+    mask: ArrayLike | None = None,
+    connectivity: int | None = None,
+    spacing: Spacing = None,
+    lines: bool = False,
+    workers: int | None = None,
+) -> np.ndarray:
+    """Grow markers over a relief until they meet on its ridges.
+
+    A marker claims the whole `rainfall` basin that it lies in, so its exact place does not
+    matter. Water then runs from basin to basin over the lowest passes. A basin with several
+    markers is flooded pixel by pixel, and a plateau or lake that several labels reach at the same
+    height goes to the nearest of them.
+
+    Parameters
+    ----------
+    relief : (H, W) or (D, H, W) array
+        Heights, such as a `gradient` or a negated distance transform. Only their order matters.
+    markers : integer array, optional
+        Shaped like `relief`: 0, or the label to grow from that pixel. A label may be negative,
+        and may mark many places. By default the regional minima, numbered from 1.
+    mask : array of bool, optional
+        Pixels to segment. The others get 0, may be NaN, and lose their markers.
+    connectivity : int, optional
+        How many axes a step may cross. By default all: 8 neighbours, or 26 in a volume.
+    spacing : sequence of float, optional
+        Distance between pixels along each axis, for splitting plateaus.
+    lines : bool
+        Draw thin lines of 0, so that no two labels are neighbours. Lines run along the ridge, and
+        through markers only where those touch.
+    workers : int, optional
+        Threads to use.
+
+    Returns
+    -------
+    labels : int32 array, shaped like `relief`
+        The markers' values. A piece of the mask that holds no marker stays 0.
+
+    Examples
+    --------
+    >>> watershed([[0, 1, 3, 1, 2, 0]], [[0, 7, 0, 0, 0, 9]])
+    array([[7, 7, 7, 9, 9, 9]], dtype=int32)
+    >>> watershed([[0, 1, 3, 1, 2, 0]], [[0, 7, 0, 0, 0, 9]], lines=True)
+    array([[7, 7, 0, 9, 9, 9]], dtype=int32)
+    """
+    with using_workers(workers):
+        heights, inside = _checks.as_relief(relief, mask)
+        connectivity = _checks.check_connectivity(connectivity, heights.ndim)
+        grid = _make_grid(heights, connectivity, _checks.check_spacing(spacing, heights.ndim))
+        places, values = _list_markers(markers, heights.shape, inside)
+        heights = exact_in_float64(heights)
+
+        basins, count = find_basins(heights, inside, connectivity)
+        seeds = _seed_basins(grid, heights, basins, count, places, values)
+        edges, passes = find_passes(basins, len(seeds), connectivity, heights)
+        if markers is None:
+            seeds = _number_minima(edges, passes, basin_floors(basins, count, heights))
+        owners, tied = spread_labels(edges, passes, seeds)
+
+        labels = relabel(basins, np.append(np.int32(0), owners * ~tied))
+        if tied.any():
+            within = tied.take(edges[:, 0]) & tied.take(edges[:, 1])
+            zones = np.append(np.int32(0), (components(edges[within], len(tied))[0] + 1) * tied)
+            _flood(grid, heights, basins, zones, zones > 0, labels)
+        if lines:
+            _separate(grid, heights, labels, places)
+        return labels
+
+
+def spread_labels(
+    edges: np.ndarray, passes: np.ndarray, seeds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The marker watershed of a graph. It trusts its arguments, like `ncutws.edges`.
+
+    Parameters
+    ----------
+    edges : (E, 2) integer array
+        Nodes from 0. An edge may repeat.
+    passes : (E,) array
+        The height at which water crosses each edge.
+    seeds : (n,) integer array
+        Each node's marker, or 0.
+
+    Returns
+    -------
+    labels : (n,) int32 array
+        From a minimum spanning forest rooted in the seeds; 0 where none reaches.
+    tied : (n,) bool array
+        Nodes that another label reaches at the same height, and those flooded through them. Their
+        label depends on the order of the edges; that of the others does not.
+
+    Examples
+    --------
+    >>> spread_labels(np.array([[0, 1], [1, 2]]), np.array([0.7, 0.2]), np.array([4, 0, 5]))
+    (array([4, 5, 5], dtype=int32), array([False, False, False]))
+    """
+    labels, tied = np.array(seeds, np.int32), np.zeros(len(seeds), bool)
+    spread_seeds(*sort_passes(edges, passes), np.arange(len(seeds), dtype=np.int32), labels, tied)
+    return labels, tied
+
+
+def _make_grid(relief: np.ndarray, connectivity: int, spacing: tuple[float, ...]) -> Grid:
+    depth, height, width = as_slices(relief).shape
+    steps = neighbour_steps(relief.ndim, connectivity)
+    steps = steps[np.abs(steps[:, 1]) < height]
+    scales = np.array(spacing if relief.ndim == 3 else (spacing[0], 0, spacing[1])) / max(spacing)
+    lengths = np.linalg.norm(steps * scales, axis=1)
+    lengths = np.maximum(1, np.rint(lengths * _LONGEST_STEP / lengths.max()))
+    table = np.column_stack([steps, steps @ (height * width, width, 1), lengths])
+    return Grid((depth, height, width), frozen(table, np.int64))
+
+
+def _find(flags_of: Callable[[slice], np.ndarray], size: int) -> np.ndarray:
+    """Flat indices of the pixels that pass a test, which sees one run of them at a time."""
+    runs = bands(size, 1, 1 << 19)
+    found = parallel_map(
+        lambda run: (np.flatnonzero(flags_of(run)) + run.start).astype(np.int32), runs
+    )
+    return np.concatenate(found)
+
+
+def _list_markers(
+    markers: ArrayLike | None, shape: tuple[int, ...], mask: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Flat index and value of each marked pixel inside the mask."""
+    if markers is None:
+        return np.empty(0, np.int32), np.empty(0, np.int32)
+    array = _checks.as_numbers(markers, "markers")
+    _checks.check_shape(array.shape, shape, "markers")
+    flat = array.reshape(-1)
+    places = _find(lambda run: flat[run] != 0, flat.size)
+    if not len(places):
+        raise ValueError("there are no markers: markers is 0 everywhere")
+    if mask is not None and not len(places := places[mask.reshape(-1)[places]]):
+        raise ValueError("there are no markers inside the mask")
+    return places, _checks.as_labels(flat[places], "markers", ndim=(1,), negative=True)
+
+
+def _seed_basins(
+    grid: Grid,
+    relief: np.ndarray,
+    basins: np.ndarray,
+    count: int,
+    places: np.ndarray,
+    values: np.ndarray,
+) -> np.ndarray:
+    """Each basin's marker. One that has several is split, in place, into new basins."""
+    flat, seeds = basins.reshape(-1), np.zeros(count + 1, np.int32)
+    marked = flat[places]
+    seeds[marked] = values
+    shared = np.zeros(count + 1, bool)
+    shared[marked[seeds[marked] != values]] = True
+    if not shared.any():
+        return seeds[1:]
+    rivals = shared[marked]
+    # Pieces with the same marker need not be told apart, so each marker gets one new basin.
+    new_seeds, pieces = np.unique(values[rivals], return_inverse=True)
+    labels = np.zeros(flat.size, np.int32)
+    labels[places[rivals]] = count + 1 + pieces
+    members = _flood(grid, relief, basins, np.arange(count + 1, dtype=np.int32), shared, labels)
+    flat[members] = labels[members]
+    return np.concatenate([seeds[1:], new_seeds])
+
+
+def _number_minima(edges: np.ndarray, passes: np.ndarray, floors: np.ndarray) -> np.ndarray:
+    """1..n on the basins that hold water: the others are plateaus on a slope."""
+    deep = minimum_by(edges.reshape(-1), passes.repeat(2), len(floors)) > floors
+    return np.cumsum(deep, dtype=np.int32) * deep
+
+
+def _flood(
+    grid: Grid,
+    relief: np.ndarray,
+    basins: np.ndarray,
+    zones: np.ndarray,
+    chosen: np.ndarray,
+    labels: np.ndarray,
+) -> np.ndarray:
+    """Fill in `labels` over the chosen basins, zone by zone, and return those pixels."""
+    flat = frozen(basins).reshape(-1)
+    members = _find(lambda run: relabel(flat[run], chosen), flat.size)
+    members, starts = _group(members, zones.take(flat.take(members)))
+    distances = np.zeros(flat.size, np.int32)
+    terrain = Terrain(relief.reshape(-1), flat, zones, labels.reshape(-1), distances)
+
+    def flood(run: slice) -> None:
+        bounds = starts[run.start : run.stop + 1]
+        room = int(np.diff(bounds).max()) + 1
+        scratch = np.empty(2 * room), *(np.empty(k * room, np.int32) for k in (2, 1, 1))
+        flood_zones(grid, terrain, members, bounds, scratch)
+
+    parallel_map(flood, bands(len(starts) - 1, -(-len(members) // (len(starts) - 1)), 1 << 14))
+    return members
+
+
+def _group(members: np.ndarray, zones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`members` in the order of their zones, and where each zone starts and the last one ends."""
+    order = ascending(zones)
+    changes = np.flatnonzero(np.diff(zones.take(order)))
+    return members.take(order), np.concatenate([[0], changes + 1, [len(members)]])
+
+
+def _separate(grid: Grid, relief: np.ndarray, labels: np.ndarray, markers: np.ndarray) -> None:
+    """Of two labels that touch, the marker keeps its pixel, or else the lower side."""
+    flat, (depth, height, width) = labels.reshape(-1), grid.shape
+    flags = np.zeros(flat.size, np.uint8)
+    parallel_map(
+        lambda rows: flag_rims(grid, flat, (rows.start, rows.stop), flags),
+        bands(depth * height, width),
+    )
+    flags[markers] *= 2
+    rims = _find(lambda run: flags[run] != 0, flat.size)
+    rims = rims[ascending(relief.reshape(-1)[rims])]
+    rims = np.concatenate([rims[flags[rims] == 2], rims[flags[rims] == 1]])
+    draw_lines(grid, flat, np.column_stack([rims, rims]))

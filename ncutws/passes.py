@@ -1,0 +1,78 @@
+"""The passes between basins, as far as flooding needs them. Arguments are trusted."""
+
+import numpy as np
+
+from ncutws._checks import frozen
+from ncutws._grid import as_slices, neighbour_steps
+from ncutws._kernels.adjacency import RECENT_BITS
+from ncutws._kernels.passes import drop_bypassed, record_passes
+from ncutws._threads import bands, parallel_map
+from ncutws.edges import minimum_by
+from ncutws.graph import contact_scratch, unpack_pairs
+from ncutws.linkage import ascending, single_linkage
+
+_MOST_BANDS = 64  # each one sets up a union-find over all the basins
+
+
+def exact_in_float64(relief: np.ndarray) -> np.ndarray:
+    """`relief`, or its ranks where float64 would confuse its values."""
+    wide = relief.dtype.kind in "iu" and relief.itemsize == 8
+    if not wide or max(-int(relief.min()), int(relief.max())) <= 2**53:
+        return relief
+    return frozen(np.unique(relief, return_inverse=True)[1].reshape(relief.shape), np.int32)
+
+
+def sort_passes(edges: np.ndarray, passes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """New arrays of both, from the lowest pass to the highest."""
+    order = ascending(passes)
+    packed = frozen(edges, np.int32).view(np.int64).reshape(-1)
+    return packed.take(order).view(np.int32).reshape(-1, 2), passes.take(order)
+
+
+def find_passes(
+    basins: np.ndarray, count: int, connectivity: int, relief: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Edges between the basins 1..count and their passes, among them every minimum spanning forest.
+
+    Unlike `find_borders` it drops most edges that a lower path bypasses, and may repeat an edge.
+    """
+    steps = neighbour_steps(basins.ndim, connectivity)
+    later, shape = steps[len(steps) // 2 :], as_slices(basins).shape
+    labels, heights = frozen(basins).reshape(-1), frozen(relief).reshape(-1)
+    slots = 1 << RECENT_BITS
+    room = min(1 << 17, basins.size) + len(later) * shape[2] + slots + 1
+
+    def record(rows: slice) -> list[tuple[np.ndarray, np.ndarray]]:
+        parts, row = [], rows.start
+        pairs, lowest = np.empty(room, np.int64), np.empty(room)
+        while row < rows.stop:
+            table = np.zeros(slots, np.int64), np.zeros(slots)
+            scratch = contact_scratch(shape[2]), *table, np.array([0, np.inf])
+            used, row = record_passes(
+                labels, heights, shape, (row, rows.stop), later, (pairs, lowest), scratch
+            )
+            edges, passes = sort_passes(unpack_pairs(pairs[:used]), lowest[:used])
+            if len(runs) > 1:
+                kept = drop_bypassed(edges, passes, np.arange(count, dtype=np.int32))
+                edges, passes = edges[:kept].copy(), passes[:kept].copy()
+            parts.append((edges, passes))
+        return parts
+
+    band_size = max(1 << 16, min(1 << 18, basins.size // 2 + 1), basins.size // _MOST_BANDS)
+    runs = bands(shape[0] * shape[1], shape[2], band_size)
+    edges, passes = zip(*(part for run in parallel_map(record, runs) for part in run), strict=True)
+    return np.concatenate(edges), np.concatenate(passes)
+
+
+def spanning_passes(
+    basins: np.ndarray, count: int, connectivity: int, relief: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The minimum spanning forest of the basins: its edges and passes, lowest first."""
+    edges, passes = find_passes(basins, count, connectivity, relief)
+    kept = single_linkage(edges, passes, count)
+    return edges.take(kept, axis=0), passes.take(kept)
+
+
+def basin_floors(basins: np.ndarray, count: int, relief: np.ndarray) -> np.ndarray:
+    """The least height in each basin."""
+    return minimum_by(basins.reshape(-1), relief.reshape(-1).astype(np.float64), count + 1)[1:]
