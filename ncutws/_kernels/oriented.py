@@ -63,7 +63,7 @@ def strongest(
     strength: np.ndarray,
     orientation: np.ndarray,
 ) -> None:
-    """Write a tile's greatest strength, clipped to [0, 1], and its orientation into whole maps."""
+    """Write a tile's greatest strength, at least 0, and its orientation into whole maps."""
     top, left, height, width = box
     for y in range(height):
         best, which = strength[top + y, left:], orientation[top + y, left:]
@@ -74,8 +74,6 @@ def strongest(
             for x in range(width):
                 which[x] = np.uint8(index) if row[x] > best[x] else which[x]
                 best[x] = max(best[x], row[x])
-        for x in range(width):
-            best[x] = min(best[x], np.float32(1))
 
 
 # For each orientation: the axial and the diagonal step along its normal, and the diagonal's share.

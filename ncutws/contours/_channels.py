@@ -13,11 +13,10 @@ from ncutws._threads import bands, parallel_map, serial_blas
 from ncutws.contours._tiles import Tile, along_and_across, flat_taps, mirrored, padded, tiles
 
 TEXTONS = 32
-SIGMAS = (2.0,)
-_REACH = 6
+_SIGMA, _REACH = 2.0, 6
 _SAMPLES = 8 * CHUNK
 _ITERATIONS = 10
-CUT = 0.03
+_FAINT = 0.03  # of a filter's largest tap
 _GREY = (0.29894, 0.58704, 0.11402)
 _LEAST_SPAN = 0.25  # of its type's range; an image that uses less is stretched
 
@@ -64,9 +63,9 @@ def _filters(sigma: float) -> Iterator[np.ndarray]:
 @functools.cache
 def filter_bank() -> np.ndarray:
     """Even, odd and centre-surround filters without their faint taps: zero mean, unit L1 norm."""
-    bank = np.array([taps for sigma in SIGMAS for taps in _filters(sigma)])
+    bank = np.array(list(_filters(_SIGMA)))
     for taps in bank:
-        taps[np.abs(taps) < CUT * np.abs(taps).max()] = 0
+        taps[np.abs(taps) < _FAINT * np.abs(taps).max()] = 0
         for side in (taps > 0, taps < 0):
             taps[side] /= 2 * np.abs(taps[side].sum())
     return bank.astype(np.float32)

@@ -18,8 +18,7 @@ from ncutws.contours._tiles import Tile, along_and_across, flat_taps, mirrored, 
 
 RADII = (3, 5, 10, 20)
 _CELLS = (1, 1, 2, 4)
-_SMOOTHING = 5
-SG = (5, 1.5)
+_SMOOTHING, _SMOOTHING_ALONG = 5, 1.5  # half axes of the window
 # Cubic B-splines this far apart are as wide as Gaussians of 2.5 and 1.25 bins out of 25.
 _BRIGHTNESS_BIN, _COLOUR_BIN = 255 * 0.1 * np.sqrt(3), 255 * 0.05 * np.sqrt(3)
 
@@ -33,7 +32,7 @@ def _smoothing_taps() -> tuple[np.ndarray, np.ndarray]:
     filters = np.zeros((8, *rows.shape))
     for orientation, taps in enumerate(filters):
         along, across = along_and_across(rows, columns, orientation)
-        inside = (across / SG[0]) ** 2 + (along / SG[1]) ** 2 <= 1
+        inside = (across / _SMOOTHING) ** 2 + (along / _SMOOTHING_ALONG) ** 2 <= 1
         taps[inside] = np.linalg.pinv(np.vander(across[inside], 3))[-1]
     count = -(-np.count_nonzero(filters, axis=(1, 2)).max() // TAP_GROUP) * TAP_GROUP
     offsets, weights = zip(*(flat_taps(taps, PITCH, count) for taps in filters), strict=True)

@@ -10,8 +10,8 @@ from ncutws.contours._local import Cues
 from ncutws.contours._tiles import Tile
 
 # Rows are L, a, b and textons, or brightness and textons; columns are the radii 3, 5, 10 and 20.
-_PB_COLOUR = np.array([[0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 1, 0], [0, 0, 1, 0]]) / 4
-_PB_GREY = np.array([[0, 1, 0, 0], [0, 0, 1, 0]]) / 2
+_PB_COLOUR = np.array([[0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 1, 0], [0, 0, 1, 0]])
+_PB_GREY = np.array([[0, 1, 0, 0], [0, 0, 1, 0]])
 # Arbeláez et al.'s weights, for gradients that reach 8.
 _MULTISCALE_COLOUR = 8 * np.array(
     [
@@ -48,6 +48,12 @@ class Strongest:
         self.strength = np.empty(shape, np.float32)
         self.orientation = np.empty(shape, np.uint8)
 
+    @classmethod
+    def of(cls, image: Image, weights: np.ndarray) -> "Strongest":
+        found = cls(image.shape)
+        Cues(image).sum(weights[np.newaxis], lambda tile, sums: found.add(tile, sums[0]))
+        return found
+
     def add(self, tile: Tile, oriented: np.ndarray) -> None:
         strongest(oriented, tuple(tile), self.strength, self.orientation)
 
@@ -62,17 +68,15 @@ class Strongest:
     def relief(self, thin: float, mask: np.ndarray | None) -> np.ndarray:
         """The finished map, made in place."""
         if thin:
-            factor = np.maximum(self.crests(), np.float32(1 - thin))
-            self.strength *= factor
+            self.strength *= np.maximum(self.crests(), np.float32(1 - thin))
         if mask is not None:
             self.strength *= mask
         return self.strength
 
 
-def _detect(image: Image, weights: np.ndarray, thin: float) -> np.ndarray:
-    found = Strongest(image.shape)
-    Cues(image).sum(weights[np.newaxis], lambda tile, sums: found.add(tile, sums[0]))
-    return found.relief(thin, image.mask)
+def _mean_gradient(image: Image, weights: np.ndarray, thin: float) -> np.ndarray:
+    relief = Strongest.of(image, weights / weights.sum()).relief(thin, image.mask)
+    return np.minimum(relief, 1, out=relief)  # smoothing can overshoot
 
 
 def pb(
@@ -120,7 +124,7 @@ def pb(
     thin = check_thin(thin)
     with using_workers(workers):
         source = as_image(image, channel_axis, mask, ndim=(2,))
-        return _detect(source, weights_for(source, _PB_COLOUR, _PB_GREY), thin)
+        return _mean_gradient(source, weights_for(source, _PB_COLOUR, _PB_GREY), thin)
 
 
 def multiscale_pb(
@@ -153,4 +157,4 @@ def multiscale_pb(
     thin = check_thin(thin)
     with using_workers(workers):
         source = as_image(image, channel_axis, mask, ndim=(2,))
-        return _detect(source, multiscale_weights(source), thin)
+        return _mean_gradient(source, multiscale_weights(source), thin)

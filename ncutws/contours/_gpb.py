@@ -1,0 +1,204 @@
+"""The globalized probability of boundary, and its oriented watershed."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ncutws._checks import ChannelAxis, Image, as_image
+from ncutws._kernels.arcs import weigh_cracks
+from ncutws._threads import bands, parallel_map, using_workers
+from ncutws.basins import find_basins
+from ncutws.contours._local import Cues, store
+from ncutws.contours._pb import THIN, Strongest, check_thin, multiscale_weights, weights_for
+from ncutws.contours._spectral import spectral_gradient
+from ncutws.contours._tiles import Tile
+from ncutws.edges import distinct_edges
+from ncutws.graph import find_borders
+from ncutws.hierarchy import Hierarchy
+from ncutws.linkage import average_linkage
+
+# Arbeláez et al.'s weights, laid out as in `_pb`.
+_GLOBAL_COLOUR = 8 * np.array(
+    [
+        [0, 0, 0.0039, 0],
+        [0, 0.0050, 0.0058, 0.0069],
+        [0, 0.0040, 0.0044, 0.0049],
+        [0, 0.0024, 0.0027, 0.0170],
+    ]
+)
+_GLOBAL_GREY = 8 * np.array([[0, 0, 0.0054, 0], [0, 0.0048, 0.0049, 0.0264]])
+# Fitted on BSDS500 train, since our spectral gradient has a scale of its own.
+_SPECTRAL_WEIGHT = 1.9
+_GAIN = 1.4
+_DEFAULT_LEVEL = 0.2  # where the covering is best
+
+
+def _probability(strength: np.ndarray) -> np.ndarray:
+    """The authors' sigmoid, moved to start at exactly 0."""
+    fall = np.exp(-11.1189 * _GAIN * strength)
+    return (1 - fall) / (1 + float(np.exp(2.7487)) * fall)
+
+
+def _globalize(image: Image, oriented: np.ndarray | None = None) -> Strongest:
+    """gPb before the sigmoid. `oriented` receives it in all 8 orientations."""
+    local, total = Strongest(image.shape), Strongest(image.shape)
+
+    def collect(tile: Tile, sums: np.ndarray) -> None:
+        local.add(tile, sums[0])
+        total.add(tile, sums[1])
+        if oriented is not None:
+            store(oriented, tile, sums[1])
+
+    weights = multiscale_weights(image), weights_for(image, _GLOBAL_COLOUR, _GLOBAL_GREY)
+    Cues(image).sum(np.array(weights), collect)
+    spectral = spectral_gradient(local, image.mask)
+    spectral *= _SPECTRAL_WEIGHT
+    total.strength += spectral
+    if oriented is not None:
+        oriented += spectral
+    return total
+
+
+def spectral_pb(
+    image: ArrayLike | Image,
+    *,
+    thin: float = THIN,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    workers: int | None = None,
+) -> np.ndarray:
+    """The spectral gradient (sPb): the contours that cut the image into large parts.
+
+    It adds up the gradients of 16 eigenvectors of a graph whose links are weak across the
+    contours of `multiscale_pb`.
+
+    Parameters
+    ----------
+    image, thin, mask, channel_axis, workers
+        As for `pb`.
+
+    Returns
+    -------
+    relief : (H, W) float32 array
+        Scaled so that the strongest contour is 1.
+
+    Examples
+    --------
+    >>> image = np.zeros((40, 40))
+    >>> image[:, 20:] = 1
+    >>> int(spectral_pb(image)[10].argmax()) in (19, 20)
+    True
+    """
+    thin = check_thin(thin)
+    with using_workers(workers):
+        source = as_image(image, channel_axis, mask, ndim=(2,))
+        found = Strongest.of(source, multiscale_weights(source))
+        found.strength = spectral_gradient(found, source.mask)
+        relief = found.relief(thin, source.mask)
+    relief /= relief.max() or 1
+    return relief
+
+
+def gpb(
+    image: ArrayLike | Image,
+    *,
+    thin: float = THIN,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    workers: int | None = None,
+) -> np.ndarray:
+    """Globalized probability of boundary: multiscale Pb plus the spectral gradient.
+
+    Parameters
+    ----------
+    image, thin, mask, channel_axis, workers
+        As for `pb`.
+
+    Returns
+    -------
+    relief : (H, W) float32 array
+        In [0, 1].
+
+    Examples
+    --------
+    >>> image = np.zeros((40, 40))
+    >>> image[:, 20:] = 1
+    >>> int(gpb(image)[10].argmax()) in (19, 20)
+    True
+    """
+    thin = check_thin(thin)
+    with using_workers(workers):
+        source = as_image(image, channel_axis, mask, ndim=(2,))
+        relief = _globalize(source).relief(thin, source.mask)
+
+        def finish(rows: slice) -> None:
+            relief[rows] = _probability(relief[rows])
+
+        parallel_map(finish, bands(*relief.shape))
+    return relief
+
+
+def _weigh_arcs(basins: np.ndarray, count: int, oriented: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The edges between basins, their mean strength along their own direction, their lengths."""
+
+    def weigh(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        room = 2 * basins[rows].size
+        pairs, values = np.empty((room, 2), np.int32), np.empty(room, np.float32)
+        used = weigh_cracks(basins, oriented, (rows.start, rows.stop), pairs, values)
+        return pairs[:used].copy(), values[:used].copy()
+
+    pairs, values = zip(*parallel_map(weigh, bands(*basins.shape, 1 << 16)), strict=True)
+    edges, places = distinct_edges(np.concatenate(pairs), count)
+    lengths = np.bincount(places)
+    return edges, np.bincount(places, np.concatenate(values)) / lengths, lengths
+
+
+def _with_corners(
+    basins: np.ndarray, count: int, arcs: tuple[np.ndarray, ...]
+) -> tuple[np.ndarray, ...]:
+    """Add the contacts at a mere corner, which may be all that joins two parts of a mask."""
+    edges, lengths, _, _ = find_borders(basins, count, 2)
+    weights = np.full(len(edges), 1 + arcs[1].max(initial=0))
+    weights[lengths > 0] = arcs[1]
+    return edges, weights, lengths
+
+
+def gpb_owt_ucm(
+    image: ArrayLike | Image,
+    *,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    workers: int | None = None,
+) -> Hierarchy:
+    """Closed regions from gPb, by the oriented watershed and an ultrametric contour map.
+
+    Each border between the basins of gPb is weighed by gPb in the border's own direction, and
+    regions merge in the order of their mean border strength.
+
+    Parameters
+    ----------
+    image, mask, channel_axis, workers
+        As for `pb`.
+
+    Returns
+    -------
+    Hierarchy
+
+    Examples
+    --------
+    >>> image = np.zeros((40, 40))
+    >>> image[:, 20:] = 1
+    >>> np.bincount(gpb_owt_ucm(image).cut(n_regions=2).ravel()).tolist()
+    [0, 800, 800]
+    """
+    with using_workers(workers):
+        source = as_image(image, channel_axis, mask, ndim=(2,))
+        oriented = np.empty((8, *source.shape), np.float32)
+        basins, count = find_basins(_globalize(source, oriented).strength, source.mask, 2)
+        arcs = _weigh_arcs(basins, count, oriented)
+        del oriented
+        edges, weights, lengths = (
+            arcs if source.mask is None else _with_corners(basins, count, arcs)
+        )
+        merges, means = average_linkage(edges, weights, lengths, count)
+        levels = np.maximum.accumulate(_probability(means.astype(float)))
+        return Hierarchy(basins, edges[merges], levels, _DEFAULT_LEVEL)

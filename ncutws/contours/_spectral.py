@@ -1,0 +1,82 @@
+"""The spectral gradient: where the eigenvectors of the contour affinities change.
+
+The eigenproblem is posed on basins rather than pixels, so its size does not grow with the image.
+"""
+
+import numpy as np
+
+from ncutws._grid import relabel
+from ncutws._kernels.arcs import paint_jumps
+from ncutws._kernels.oriented import correlate
+from ncutws._threads import parallel_map
+from ncutws.basins import find_basins
+from ncutws.contours._pb import Strongest
+from ncutws.contours._tiles import Tile, flat_taps, padded, tiles
+from ncutws.edges import components, distinct_edges, sum_by
+from ncutws.graph import find_borders
+from ncutws.linkage import average_linkage
+from ncutws.spectral import smallest_eigenvectors, weight_matrix
+
+EIGENVECTORS = 16
+_NODES = 1400
+_AFFINITY_SCALE = 0.12  # of mPb; fitted on BSDS500 train
+_BELL = np.array([1, 5, 10, 10, 5, 1]) / 32  # from corners to pixel centres, sigma about 1
+
+
+def _near_crests(local: Strongest) -> np.ndarray:
+    """Strength within a pixel of a crest: a border that only runs up a slope is no barrier."""
+    near = local.crests()
+    for view in (near, near.T):
+        view[1:] |= view[:-1]
+        view[:-1] |= view[1:]
+    return local.strength * near
+
+
+def _graph(local: Strongest) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Labels of the basins, merged down to `_NODES`, with their edges and affinities."""
+    basins, count = find_basins(local.strength, None, 2)
+    edges, lengths, _, strengths = find_borders(basins, count, 1, _near_crests(local))
+    assert strengths is not None
+    merges, _ = average_linkage(edges, strengths, lengths, count, until=_NODES)
+    groups, count = components(edges[merges], count)
+    pairs = np.sort(groups[edges], axis=1)
+    between = pairs[:, 0] != pairs[:, 1]
+    edges, places = distinct_edges(pairs[between], count)
+    totals = sum_by(places, (strengths * lengths)[between], len(edges))
+    lengths = sum_by(places, lengths[between], len(edges))
+    affinities = lengths * np.exp(-totals / lengths / _AFFINITY_SCALE)
+    return relabel(basins, np.append(np.int32(0), groups + 1)), edges, affinities
+
+
+def spectral_gradient(local: Strongest, mask: np.ndarray | None) -> np.ndarray:
+    """The mean gradient of the eigenvectors, each scaled to [0, 1] and weighed by 1 / sqrt(λ)."""
+    labels, edges, affinities = _graph(local)
+    result = np.zeros(labels.shape, np.float32)
+    if len(edges) == 0:
+        return result
+    count = int(edges.max()) + 1
+    areas = np.bincount(labels.ravel(), minlength=count + 1)[1:].astype(float)
+    if mask is not None:  # the outside holds the graph together, but attracts no eigenvector
+        areas = np.bincount(labels[mask], minlength=count + 1)[1:] + 1e-3 * areas
+    values, vectors = smallest_eigenvectors(
+        weight_matrix(edges, affinities, count),
+        min(EIGENVECTORS, count - 1),
+        masses=areas,
+        tolerance=0.05,
+    )
+    shares = 1 / np.sqrt(values + 1e-4 * values[-1])
+    table = np.zeros((count + 1, len(values)), np.float32)
+    table[1:] = vectors / np.ptp(vectors, axis=0) * (shares / shares.sum())
+
+    def paint(tile: Tile) -> None:
+        around = padded(labels, tile, len(_BELL) // 2)
+        jumps, down, smooth = np.zeros((3, *around.shape), np.float32)
+        paint_jumps(around, table, jumps)
+        pitch = around.shape[1]
+        length = tile.height * pitch
+        correlate(jumps.ravel(), *flat_taps(_BELL[:, None], pitch), down.ravel()[:length])
+        correlate(down.ravel(), *flat_taps(_BELL[None], pitch), smooth.ravel()[:length])
+        result[tile.slices] = smooth[: tile.height, : tile.width]
+
+    parallel_map(paint, tiles(labels.shape, (128, 512)))
+    return result
