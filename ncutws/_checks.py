@@ -17,7 +17,7 @@ from ncutws._threads import bands, parallel_map
 
 MAX_PIXELS = 2**31 - 2  # pixel indices and labels are int32
 
-ChannelAxis = int | Literal["auto"] | None
+ChannelAxis = int | Literal["auto", "grey+alpha"] | None
 Spacing = Sequence[float] | None
 Seed = int | np.random.Generator | None
 
@@ -178,11 +178,14 @@ def as_image(
     if isinstance(image, Image):
         check_grid(image.shape, "image", ndim)
         return image
-    pixels = channels_last(as_numbers(image, "image"), channel_axis)
+    if channel_axis == "auto":  # `io.read_image` marks the arrays whose shape would mislead
+        channel_axis = getattr(image, "channel_axis", "auto")
+    has_alpha = channel_axis == "grey+alpha"
+    pixels = channels_last(as_numbers(image, "image"), -1 if has_alpha else channel_axis)
     check_grid(pixels.shape[:-1], "image", ndim)
     inside = as_mask(mask, pixels.shape[:-1])
-    if channel_axis == "auto" and pixels.shape[-1] == 4:
-        pixels, inside = pixels[..., :3], _visible(pixels[..., 3], inside)
+    if has_alpha or (channel_axis == "auto" and pixels.shape[-1] == 4):
+        pixels, inside = pixels[..., :-1], _visible(pixels[..., -1], inside)
     low, high = finite_range(pixels, "image", inside)
     unit = 1 / np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1.0
     dtype: Any = pixels.dtype.newbyteorder("=")

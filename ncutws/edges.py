@@ -52,7 +52,7 @@ def neighbour_lists(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarr
 
 
 def edges_within(edges: np.ndarray, nodes: int, order: int) -> np.ndarray:
-    """The pairs of nodes, lower one first, that a path of at most `order` edges joins."""
+    """The distinct `edges`, then the other pairs that a path of at most `order` of them joins."""
     if order == 1:
         return edges
     starts, neighbours, _ = neighbour_lists(edges, nodes)
@@ -69,4 +69,5 @@ def edges_within(edges: np.ndarray, nodes: int, order: int) -> np.ndarray:
         return parts
 
     runs = bands(nodes, 1, max(1 << 13, nodes // 8))
-    return np.concatenate([part for parts in parallel_map(list_pairs, runs) for part in parts])
+    farther = [part for parts in parallel_map(list_pairs, runs) for part in parts]
+    return np.concatenate([edges, *farther])

@@ -1,6 +1,8 @@
-"""The Gaussian gradient, the usual relief."""
+"""Gaussian smoothing, and the Gaussian gradient that is the usual relief."""
 
+import dataclasses
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +16,7 @@ from ncutws._checks import (
     check_spacing,
     frozen,
 )
-from ncutws._kernels.filters import filter_across, gradient_rows
+from ncutws._kernels.filters import filter_across, gradient_rows, smooth_rows
 from ncutws._threads import bands, parallel_map, using_workers
 
 MAX_SIGMA = 1000
@@ -60,8 +62,7 @@ def gradient(
     sigma = check_number(sigma, "sigma", 0, MAX_SIGMA)
     with using_workers(workers):
         source = as_image(image, channel_axis, mask)
-        steps = check_spacing(spacing, len(source.shape))
-        relief = _gradient_norm(source, sigma, [step / min(steps) for step in steps])
+        relief = _gradient_norm(source, sigma, spacing)
     if source.mask is not None:
         relief *= source.mask
     return relief
@@ -73,40 +74,65 @@ def gaussian_taps(sigma: float, step: float = 1, dtype: type = np.float32) -> np
     reach = np.arange(max(1, int(4 * sigma + 0.5)) + 1)
     bell = np.exp(-0.5 * (reach / sigma) ** 2)
     slope = reach * bell / (2 * step * np.sum(reach**2 * bell))
-    smooth = bell / (2 * bell.sum() - 1)
-    smooth[smooth < 1e-12] = 0  # subnormal products are slow
+    bell /= 2 * bell.sum() - 1
+    bell[bell < 1e-12] = 0  # subnormal products are slow
     taps = np.zeros((2, len(reach) | 1), dtype)
-    taps[:, : len(reach)] = smooth, slope
+    taps[:, : len(reach)] = bell, slope
     return taps
 
 
-def _gradient_norm(image: Image, sigma: float, steps: list[float]) -> np.ndarray:
+def smooth(image: Image, sigma: float, spacing: Spacing = None) -> Image:
+    """The image after a Gaussian filter."""
+    real = _working_type(image.pixels)
+    result = np.empty((*image.shape[:-1], image.shape[-1] * image.channels), real)
+
+    def fill(plane: np.ndarray, _: np.ndarray, first: int, *rest: object) -> None:
+        smooth_rows(plane, image.channels, first, *rest)
+
+    _filter(image.pixels, sigma, spacing, fill, result)
+    return dataclasses.replace(image, pixels=frozen(result.reshape(image.pixels.shape)))
+
+
+def _gradient_norm(image: Image, sigma: float, spacing: Spacing) -> np.ndarray:
     pixels, scale = image.pixels, image.unit / math.sqrt(image.channels)
     if (image.high - image.low) * image.unit > float(np.finfo(np.float32).max):
         raise ValueError("image spans more than float32 can hold; scale it down")
     if not 1e-10 < max(-image.low, image.high) < 1e10 and image.high > image.low:
         pixels = frozen(pixels, np.float64)  # squares would leave the range of float32
-    real = np.float64 if pixels.dtype == np.float64 else np.float32
-    *across, down, along = (gaussian_taps(sigma, step, real) for step in steps)
-    *_, height, width = image.shape
-    length = width * image.channels
     result = np.empty(image.shape, np.float32)
+    _filter(pixels, sigma, spacing, lambda *arguments: gradient_rows(*arguments, scale), result)
+    return result
 
-    def fill(plane: np.ndarray, depth_slope: np.ndarray, first: int, target: np.ndarray) -> None:
-        scratch = np.zeros((5, length + 2 * along.shape[1] * image.channels), real)
+
+def _working_type(pixels: np.ndarray) -> type:
+    return np.float64 if pixels.dtype == np.float64 else np.float32
+
+
+def _filter(
+    pixels: np.ndarray,
+    sigma: float,
+    spacing: Spacing,
+    fill: Callable[..., None],
+    result: np.ndarray,
+) -> None:
+    """Run a kernel on the bands of an image, or on a volume's slices after filtering in depth."""
+    *_, height, width, channels = pixels.shape
+    steps, real = check_spacing(spacing, pixels.ndim - 1), _working_type(pixels)
+    *across, down, along = (gaussian_taps(sigma, step / min(steps), real) for step in steps)
+    length = width * channels
+
+    def run(plane: np.ndarray, depth_slope: np.ndarray, first: int, target: np.ndarray) -> None:
+        scratch = np.zeros((5, length + 2 * along.shape[1] * channels), real)
         planes = frozen(plane.reshape(-1, length)), frozen(depth_slope.reshape(-1, length))
-        gradient_rows(*planes, first, (down, along), scale, scratch, target)
+        fill(*planes, first, (down, along), scratch, target)
 
-    def fill_slice(z: int) -> None:
-        smooth, slope = np.empty((2, height * length), real)
-        filter_across(pixels.reshape(len(pixels), -1), z, across[0], smooth, slope)
-        fill(smooth, slope, 0, result[z])
+    def run_slice(z: int) -> None:
+        smoothed, slope = np.empty((2, height * length), real)
+        filter_across(pixels.reshape(len(pixels), -1), z, across[0], smoothed, slope)
+        run(smoothed, slope, 0, result[z])
 
     if across:
-        parallel_map(fill_slice, range(len(pixels)))
+        parallel_map(run_slice, range(len(pixels)))
     else:
         flat = np.empty(0, real)
-        parallel_map(
-            lambda rows: fill(pixels, flat, rows.start, result[rows]), bands(height, width)
-        )
-    return result
+        parallel_map(lambda rows: run(pixels, flat, rows.start, result[rows]), bands(height, width))

@@ -12,7 +12,7 @@ from ncutws._files import PathLike, atomic_write
 from ncutws._grid import relabel
 from ncutws._threads import bands, parallel_map, using_workers
 from ncutws.edges import components
-from ncutws.linkage import first_joins, merge_children
+from ncutws.linkage import child_sums, first_joins, merge_children
 
 FORMAT_VERSION = 1
 _VERSION_KEY = "ncutws_hierarchy"
@@ -175,11 +175,9 @@ class Hierarchy:
         others = np.unique(pieces, return_index=True)[1][1:]
         merges = np.concatenate([self.merges, np.stack([0 * others, others], axis=1)])
         children = np.sort(merge_children(merges, self.n_basins), axis=1)
-        sizes = [1] * self.n_basins
-        for first, second in children.tolist():
-            sizes.append(sizes[first] + sizes[second])
+        sizes = child_sums(children, np.ones(self.n_basins)).sum(axis=1)
         levels = np.append(self.levels, np.ones(len(others)))
-        return np.column_stack([children, levels, sizes[self.n_basins :]])
+        return np.column_stack([children, levels, sizes])
 
     def save(self, path: PathLike) -> None:
         """Write a versioned ``.npz`` archive to exactly `path`, whole or not at all."""

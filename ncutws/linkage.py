@@ -90,3 +90,10 @@ def first_joins(merges: np.ndarray, nodes: int, pairs: np.ndarray) -> np.ndarray
         bands(len(pairs)),
     )
     return result
+
+
+def child_sums(children: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(M, 2) sums of the nodes' values over both of each merge's `merge_children`."""
+    sums = np.concatenate([values, np.empty(len(children))])
+    merging.sum_children(children, sums)
+    return sums[children]

@@ -76,7 +76,7 @@ def reach(
     queue: np.ndarray,
     pairs: np.ndarray,
 ) -> tuple[int, int]:
-    """List the later nodes within `order` steps of each node, until `pairs` is full.
+    """List the later nodes 2 to `order` steps from each node, until `pairs` is full.
 
     Returns the number of pairs and the first node not yet listed.
     """
@@ -98,7 +98,7 @@ def reach(
             for index in range(tail):
                 seen[queue[index]] = -1
             return count, node
-        for index in range(1, tail):
+        for index in range(1 + starts[node + 1] - starts[node], tail):
             pairs[np.uintp(count), 0], pairs[np.uintp(count), 1] = node, queue[index]
             count += int(queue[index] > node)
     return count, nodes[1]

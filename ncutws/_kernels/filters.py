@@ -81,14 +81,31 @@ def filter_along(
 
 
 @float_kernel
+def smooth_rows(
+    plane: np.ndarray,
+    channels: int,
+    first: int,
+    taps: tuple[np.ndarray, np.ndarray],
+    scratch: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    """Smooth rows of a (H, W * C) plane, from `first` on."""
+    down, along = taps
+    margin = (along.shape[1] - 1) * channels
+    for y in range(len(result)):
+        filter_across(plane, first + y, down, scratch[0, margin:], scratch[1, margin:])
+        filter_along(scratch[0], channels, along, 0, result[y])
+
+
+@float_kernel
 def gradient_rows(
     plane: np.ndarray,
     depth_slope: np.ndarray,
     first: int,
     taps: tuple[np.ndarray, np.ndarray],
-    scale: float,
     scratch: np.ndarray,
     result: np.ndarray,
+    scale: float,
 ) -> None:
     """Gradient norm of rows of a (H, W * C) plane, from `first` on.
 

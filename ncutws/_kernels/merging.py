@@ -38,6 +38,14 @@ def name_children(
 
 
 @kernel
+def sum_children(children: np.ndarray, sums: np.ndarray) -> None:
+    """Given the nodes' values at the start of `sums`, add up each merge's behind them."""
+    first_merge = len(sums) - len(children)
+    for index in range(len(children)):
+        sums[first_merge + index] = sums[children[index, 0]] + sums[children[index, 1]]
+
+
+@kernel
 def hang_by_size(
     merges: np.ndarray, parent: np.ndarray, sizes: np.ndarray, tree: np.ndarray
 ) -> None:

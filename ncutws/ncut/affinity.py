@@ -1,0 +1,135 @@
+"""The weighted graph that is cut, and its contraction."""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ncutws._checks import frozen
+from ncutws._kernels import cuts
+from ncutws._threads import bands, parallel_map
+from ncutws.edges import components, distinct_edges, edges_within, sum_by
+from ncutws.graph import RegionGraph
+
+_LEAST_EXPONENT = -300.0  # a weight never underflows, so every node with a neighbour has mass
+_FLAT_SHARE, _FLAT_PIXELS = 0.004, 200
+_SAMPLES = 20_000
+
+
+@dataclass(frozen=True)
+class Affinities:
+    """A graph whose nodes are connected groups of basins."""
+
+    edges: np.ndarray
+    weights: np.ndarray
+    touching: np.ndarray  # whether an edge joins nodes that share a border
+    loops: np.ndarray  # weight inside each node, counted from both ends
+    areas: np.ndarray
+    basins: np.ndarray  # one basin of each node
+
+    def __len__(self) -> int:
+        return len(self.areas)
+
+    @functools.cached_property
+    def degrees(self) -> np.ndarray:
+        degrees = np.zeros(len(self))
+        cuts.sum_degrees(frozen(self.edges), self.weights, degrees)
+        return degrees
+
+    @property
+    def volumes(self) -> np.ndarray:
+        return self.degrees + self.loops
+
+    def pieces(self, groups: np.ndarray) -> tuple[np.ndarray, int]:
+        """The spatially connected parts of each group of nodes."""
+        same = groups[self.edges[:, 0]] == groups[self.edges[:, 1]]
+        return components(self.edges[same & self.touching], len(self))
+
+    def heaviest_contacts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each node's most similar touching neighbour, or itself, and the weight to it."""
+        partners, heaviest = np.arange(len(self), dtype=np.int32), np.zeros(len(self))
+        cuts.heaviest_contacts(frozen(self.edges), self.weights, self.touching, partners, heaviest)
+        return partners, heaviest
+
+    def contract(self, groups: np.ndarray, count: int) -> "Affinities":
+        """One node for each group. A cut between groups keeps its exact Ncut."""
+        loops = sum_by(groups, self.loops, count)
+        between, kept = np.empty(self.edges.shape, np.int32), np.empty(len(self.edges), np.int32)
+        used = cuts.regroup_edges(frozen(self.edges), self.weights, groups, loops, between, kept)
+        edges, places = distinct_edges(between[:used], count)
+        touching, basins = np.zeros(len(edges), bool), np.empty(count, np.int32)
+        touching[places[self.touching.take(kept[:used])]] = True
+        basins[groups] = self.basins
+        weights = sum_by(places, self.weights.take(kept[:used]), len(edges))
+        return Affinities(
+            edges, weights, touching, loops, sum_by(groups, self.areas, count), basins
+        )
+
+    def split(self, groups: np.ndarray, count: int) -> list["Affinities"]:
+        """The subgraph of each group."""
+        order = np.argsort(groups, kind="stable")
+        starts = np.searchsorted(groups[order], np.arange(count + 1))
+        places = np.empty(len(self), np.int32)
+        places[order] = np.arange(len(self)) - starts[groups[order]]
+        owners = groups[self.edges[:, 0]]
+        inside = np.flatnonzero(owners == groups[self.edges[:, 1]])
+        inside = inside[np.argsort(owners[inside], kind="stable")]
+        edge_starts = np.searchsorted(owners[inside], np.arange(1, count))
+        return [
+            Affinities(
+                places[self.edges[edges]],
+                self.weights[edges],
+                self.touching[edges],
+                self.loops[nodes],
+                self.areas[nodes],
+                self.basins[nodes],
+            )
+            for nodes, edges in zip(
+                np.split(order, starts[1:-1]), np.split(inside, edge_starts), strict=True
+            )
+        ]
+
+
+def weigh(
+    graph: RegionGraph, sigma_i: float | None, sigma_x: float | None, order: int
+) -> Affinities:
+    """The paper's weights, exp(-|I_i - I_j|² / sigma_i²) exp(-|X_i - X_j|² / sigma_x²)."""
+    colours = graph.means / math.sqrt(max(1, graph.means.shape[1]))
+    if sigma_i is None:
+        step = _median_distance(colours, graph.edges)
+        sigma_i = 0.15 * _spread(colours, graph.areas) + 0.5 * step or 1.0
+    loops = np.zeros(graph.n_nodes)
+    if sigma_x is None:
+        sigma_x = 0.45 * order * _median_distance(graph.centroids, graph.edges) or 1.0
+        # A flat area is a single basin, and without a volume of its own could never be cut off.
+        flat = graph.areas > max(_FLAT_SHARE * graph.areas.sum(), _FLAT_PIXELS)
+        loops[flat] = graph.areas[flat]
+    with np.errstate(over="ignore"):
+        points = np.hstack([colours / sigma_i, graph.centroids / sigma_x])
+    if not np.isfinite(points).all():
+        raise ValueError("sigma_i and sigma_x are too small for the graph's means and centroids")
+    edges = frozen(edges_within(graph.edges, graph.n_nodes, order))
+    weights = np.empty(len(edges))
+
+    def fill(run: slice) -> None:
+        cuts.squared_distances(points, edges[run], weights[run])
+        np.exp(np.maximum(-weights[run], _LEAST_EXPONENT), out=weights[run])
+
+    parallel_map(fill, bands(len(edges)))
+    touching = np.zeros(len(edges), bool)
+    touching[: len(graph.edges)] = True
+    basins = np.arange(graph.n_nodes, dtype=np.int32)
+    return Affinities(edges, weights, touching, loops, graph.areas, basins)
+
+
+def _median_distance(points: np.ndarray, edges: np.ndarray) -> float:
+    sample = edges[:: len(edges) // _SAMPLES + 1]
+    distances = np.linalg.norm(points[sample[:, 0]] - points[sample[:, 1]], axis=1)
+    return float(np.median(distances)) if len(sample) else 0.0
+
+
+def _spread(colours: np.ndarray, areas: np.ndarray) -> float:
+    """Standard deviation of the basins' colours over the image."""
+    deviations = colours - np.einsum("ij,i->j", colours, areas) / areas.sum()
+    return math.sqrt(np.einsum("ij,ij,i->", deviations, deviations, areas) / areas.sum())
