@@ -27,7 +27,7 @@ def compact_labels(labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
 def pixels_under(
     image: ArrayLike, shape: tuple[int, ...], channel_axis: ChannelAxis = "auto"
 ) -> np.ndarray:
-    """The (*shape, channels) pixels of the image that labels of this shape belong to, less alpha."""
+    """The (*shape, channels) pixels of the image under labels of this shape, without alpha."""
     if channel_axis == "auto":
         channel_axis = getattr(image, "channel_axis", "auto")
     array = _checks.as_numbers(image, "image")

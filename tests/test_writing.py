@@ -78,8 +78,8 @@ def test_the_table_agrees_with_scipy(labels):
 
 @pytest.mark.parametrize(
     ("name", "marked"),
-    [("=1+1.png", 1), ("-a.png", 1), ("@a.png", 1), ("\t+a.png", 1), ("007", 1), ("1.5", 1)]
-    + [("007.png", 0), ('é, "b";\n100%d.png', 0)],
+    [(name, 1) for name in ("=1+1.png", "-a.png", "@a.png", "\t+a.png", "007", "1.5")]
+    + [(name, 0) for name in ("007.png", 'é, "b";\n100%d.png')],
 )
 def test_file_names_stay_text(tmp_path, name, marked):
     io.write_table(tmp_path / "a.csv", io.region_table([[1, 2, 2]]), file=name)

@@ -19,10 +19,10 @@ from ncutws._threads import parallel_map, using_workers, worker_count
 from ncutws.cli import _outputs
 from ncutws.cli._console import announcing_compilation, complain, describe, say
 from ncutws.cli._journal import Source, digest
-from ncutws.cli._plan import Job, Plan, is_zarr
+from ncutws.cli._plan import Job, Plan
 from ncutws.cli.segment import EXTRAS, NCUT_OPTIONS
 from ncutws.io._picture import MAX_PIXELS, check_size
-from ncutws.io._reading import open_image
+from ncutws.io._reading import is_zarr, open_image
 
 _PIXELS_AT_ONCE = 100_000_000  # bounds the memory, however many cores there are
 _LEAST_COST = 200_000  # what even a tiny image costs, in pixels

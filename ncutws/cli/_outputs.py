@@ -3,7 +3,9 @@
 import argparse
 import contextlib
 import dataclasses
+import functools
 import math
+import operator
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -52,11 +54,17 @@ def as_asked(picture: io.Picture, arguments: argparse.Namespace) -> io.Picture:
 
 
 def combined_mask(picture: io.Picture, mask: Any) -> Any:
+    """Inside `mask`, not transparent, and not NaN, which is a float file's "no data"."""
+    parts = []
     if mask is not None:
         check_shape(mask.shape, picture.shape, "--mask")
-    if picture.alpha is None:
-        return mask
-    return picture.alpha != 0 if mask is None else (picture.alpha != 0) & mask
+        parts.append(mask)
+    if picture.alpha is not None:
+        parts.append(picture.alpha != 0)
+    if picture.pixels.dtype.kind == "f":
+        missing = np.isnan(picture.pixels)
+        parts.append(~(missing if picture.channel_axis is None else missing.any(axis=-1)))
+    return functools.reduce(operator.and_, parts) if parts else None
 
 
 def segment_file(
@@ -72,9 +80,6 @@ def segment_file(
     image, axis, inside = picture.pixels, picture.channel_axis, combined_mask(picture, mask)
     if picture.alpha is not None and not picture.alpha.any():
         raise ValueError("is fully transparent")
-    if image.dtype.kind == "f" and (missing := np.isnan(image)).any():  # a float file's "no data"
-        present = ~(missing if axis is None else missing.any(axis=-1))
-        inside = present if inside is None else inside & present
     shared: dict[str, Any] = {
         "mask": inside,
         "channel_axis": axis,
@@ -99,7 +104,8 @@ def segment_file(
 
     with writing("labels") as target:
         io.write_labels(target, labels, spacing=picture.spacing, unit=picture.unit)
-    write_overlay(picture, labels, MAX_JPEG_SIDE, writing)
+    part = overlay_part(labels.shape, MAX_JPEG_SIDE)
+    write_overlay(image[part], axis, labels[part], writing)
     if arguments.contours:
         strengths = np.rint(255 * pipeline.contour_map(image, **options)).astype(np.uint8)
         with writing("contours") as target:
@@ -114,16 +120,14 @@ def segment_file(
     return int(labels.max())
 
 
-def write_overlay(picture: io.Picture, labels: Any, side: int, writing: Writing) -> None:
-    """Outlines on the image, or on some slices of a volume, at most `side` pixels across."""
-    pixels, volume = picture.pixels, labels.ndim == 3
-    across = math.isqrt(SHEET_SLICES) if volume else 1
-    step = slice(None, None, math.ceil(max(labels.shape[-2:]) / (side // across - 2)))
-    part: tuple[Any, ...] = (step, step)
-    if volume:
-        part = (draw.spread_slices(len(labels), SHEET_SLICES), *part)
-    overlay = draw.outlines(
-        np.asarray(pixels[part]), np.asarray(labels[part]), channel_axis=picture.channel_axis
-    )
+def overlay_part(shape: tuple[int, ...], side: int) -> tuple[Any, ...]:
+    """The pixels that an overlay at most `side` across shows: of a volume, some slices."""
+    across = math.isqrt(SHEET_SLICES) if len(shape) == 3 else 1
+    step = slice(None, None, math.ceil(max(shape[-2:]) / (side // across - 2)))
+    return (*(draw.spread_slices(depth, SHEET_SLICES) for depth in shape[:-2]), step, step)
+
+
+def write_overlay(pixels: Any, channel_axis: int | None, labels: Any, writing: Writing) -> None:
+    overlay = draw.outlines(pixels, labels, channel_axis=channel_axis)
     with writing("overlay") as target:
-        io.write_image(target, draw.contact_sheet(overlay) if volume else overlay)
+        io.write_image(target, draw.contact_sheet(overlay) if labels.ndim == 3 else overlay)

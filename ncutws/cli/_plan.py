@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ncutws.cli._journal import Journal, Source
 from ncutws.cli.segment import EXTRAS
+from ncutws.io._reading import is_zarr
 
 SUFFIXES = {
     "labels": "labels.tif",
@@ -36,10 +37,6 @@ class Job:
 
     def name(self, kind: str) -> str:
         return f"{self.stem}.{SUFFIXES[kind]}"
-
-
-def is_zarr(path: Path) -> bool:
-    return any((path / name).is_file() for name in ("zarr.json", ".zarray", ".zgroup"))
 
 
 def _folded(name: str) -> str:

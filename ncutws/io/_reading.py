@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import os
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -136,6 +137,10 @@ def naming(path: PathLike) -> Iterator[None]:
     except Exception as error:  # on damaged data, decoders raise nearly anything
         cause = " ".join(str(error).split()) or type(error).__name__
         raise ValueError(f"{path}: truncated or damaged ({cause})") from error
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / name).is_file() for name in ("zarr.json", ".zarray", ".zgroup"))
 
 
 def _open_tiff(file: BinaryIO, series: int | None) -> Opened | None:

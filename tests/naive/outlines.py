@@ -1,5 +1,7 @@
 """Outlines, one pixel at a time."""
 
+import itertools
+
 import numpy as np
 
 
@@ -17,7 +19,7 @@ def border_pixels(labels, thickness):
 def winding(ring, shape):
     """How often a ring of (x, y) corners winds round each pixel."""
     result = np.zeros(shape, int)
-    for (x, y), (next_x, next_y) in zip(ring[:-1], ring[1:], strict=True):
+    for (x, y), (next_x, next_y) in itertools.pairwise(ring):
         assert (x == next_x) != (y == next_y)
         result[min(y, next_y) : max(y, next_y), :x] += np.sign(next_y - y)
     return result

@@ -1,0 +1,30 @@
+"""Images larger than memory, chunk by chunk on Dask, with the results of the whole array.
+
+Work runs on Dask's threads, or on a ``distributed`` cluster while a client is active. Each
+function reads its input to settle what crosses the chunks, and returns lazy labels.
+"""
+
+from ncutws._extras import require
+
+require("dask.array", "dask")
+
+from ncutws.dask._gradient import gradient  # noqa: E402
+from ncutws.dask._graph import ChunkedGraph, region_graph  # noqa: E402
+from ncutws.dask._hierarchy import ChunkedHierarchy, build_hierarchy, segment  # noqa: E402
+from ncutws.dask._rainfall import rainfall  # noqa: E402
+from ncutws.dask._storage import read_image, read_picture, write_zarr  # noqa: E402
+from ncutws.dask._watershed import watershed  # noqa: E402
+
+__all__ = [
+    "ChunkedGraph",
+    "ChunkedHierarchy",
+    "build_hierarchy",
+    "gradient",
+    "rainfall",
+    "read_image",
+    "read_picture",
+    "region_graph",
+    "segment",
+    "watershed",
+    "write_zarr",
+]

@@ -1,0 +1,146 @@
+"""The region graph of a chunked label image. The graph itself is held in memory."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import numpy as np
+
+from ncutws import _checks
+from ncutws._checks import MAX_PIXELS, ChannelAxis, Spacing, frozen
+from ncutws._threads import using_workers
+from ncutws.dask._blocks import Block, Tiling, compute, local_labels
+from ncutws.dask._inputs import as_chunked, as_grid, as_mask
+from ncutws.edges import distinct_edges, minimum_by, sum_by
+from ncutws.graph import RegionGraph, find_borders, measure_regions
+
+
+class ChunkedGraph(RegionGraph):
+    """A `RegionGraph` whose `labels` are a Dask array."""
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            if isinstance(array := getattr(self, field.name), np.ndarray):
+                object.__setattr__(self, field.name, frozen(array))
+
+
+def region_graph(
+    basins: Any,
+    image: Any = None,
+    *,
+    relief: Any = None,
+    mask: Any = None,
+    channel_axis: ChannelAxis = "auto",
+    connectivity: int | None = None,
+    spacing: Spacing = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> ChunkedGraph:
+    """`ncutws.region_graph` of chunked arrays: the same edges, for any chunking.
+
+    It reads its arguments once. The graph must fit in memory, at about 300 bytes a region.
+
+    Examples
+    --------
+    >>> graph = region_graph(da.from_array([[1, 1, 2, 3]], chunks=2))
+    >>> graph.edges.tolist(), graph.areas.tolist()
+    ([[0, 1], [1, 2]], [2, 1, 1])
+    """
+    labels = as_grid(basins, "basins")
+    if labels.dtype.kind not in "iu":
+        raise TypeError(f"basins must be integers, not of dtype {labels.dtype}")
+    if (inside := as_mask(mask, labels.shape)) is not None:
+        labels = labels * inside.rechunk(labels.chunks)
+    connectivity = _checks.check_connectivity(connectivity, labels.ndim)
+    steps = _checks.check_spacing(spacing, labels.ndim)
+    heights = None if relief is None else as_grid(relief, "relief", labels.shape)
+    pixels: Any = None
+    if image is not None:
+        pixels = as_chunked(image, "image")
+        if channel_axis == "auto":
+            channel_axis = -1 if pixels.ndim == labels.ndim + 1 else None
+        pixels = _checks.channels_last(pixels, channel_axis)
+        _checks.check_shape(pixels.shape[:-1], labels.shape, "image")
+    with using_workers(workers):
+        return build_graph(labels, pixels, heights, connectivity, steps, progress)
+
+
+def check_nodes(count: int) -> None:
+    if count > MAX_PIXELS:
+        raise ValueError(f"a graph of {count:,} basins is too large; smooth the relief")
+
+
+def build_graph(
+    labels: Any, pixels: Any, relief: Any, connectivity: int, spacing: Any, progress: bool
+) -> ChunkedGraph:
+    """`region_graph` of validated arrays."""
+    # Any two neighbours lie in a cell of two pixels a side, whose first corner one chunk owns.
+    tiling = Tiling(labels.chunks, 0, 1)
+    lazy = tiling.gather(functools.partial(_measure, connectivity), labels, pixels, relief)
+    parts = [part for part in compute(lazy, title="graph", progress=progress)[0].flat if part]
+    if not parts:
+        raise ValueError("basins holds no region: every label is 0")
+
+    def joined(name: str) -> np.ndarray:
+        return np.concatenate([part.pop(name) for part in parts])
+
+    count = max(int(part["nodes"][-1]) for part in parts) + 1
+    if count > sum(len(part["nodes"]) for part in parts):
+        raise ValueError(f"basins must be labelled 1..n without gaps, but reaches {count}")
+    sums = np.zeros((count, parts[0]["sums"].shape[1]))
+    for part in parts:
+        sums[part.pop("nodes")] += part.pop("sums")
+    areas = sums[:, 0].astype(np.int64)
+    if not areas.all():
+        raise ValueError(
+            f"basins must be labelled 1..n without gaps, but {areas.argmin() + 1} is missing"
+        )
+    sums /= areas[:, np.newaxis]
+    centroids, means = sums[:, 1 : labels.ndim + 1] * spacing, sums[:, labels.ndim + 1 :].copy()
+    del sums
+
+    edges, places = distinct_edges(joined("edges"), count)
+    lengths = sum_by(places, joined("lengths").astype(np.int64), len(edges))
+    if lengths.max(initial=0) < 2**31:
+        lengths = lengths.astype(np.int32)
+    passes = strengths = None
+    if relief is not None:
+        passes = minimum_by(places, joined("passes"), len(edges))
+        totals = sum_by(places, joined("totals"), len(edges))
+        strengths = np.divide(totals, lengths, out=passes.copy(), where=lengths > 0)
+    return ChunkedGraph(labels, edges, lengths, areas, centroids, means, passes, strengths)
+
+
+def _measure(
+    connectivity: int, block: Block, window: np.ndarray, pixels: Any, relief: Any
+) -> dict[str, np.ndarray]:
+    labels, values = local_labels(window)
+    if not len(values):
+        return {}
+    check_nodes(values[-1])
+    nodes, inside = (values - 1).astype(np.int32), labels != 0
+    image = None if pixels is None else _checks.as_image(pixels, -1, inside, fill=False)
+    heights = None if relief is None else _checks.as_relief(relief, inside)[0]
+    halo = labels.copy()
+    halo[block.own] = 0
+
+    measured = np.column_stack(measure_regions(labels - halo, image))
+    measured[:, 1 : labels.ndim + 1] += [part.start for part in block.place]
+    measured[:, 1:] *= measured[:, :1]
+    sums = np.zeros((len(nodes), measured.shape[1]))
+    sums[: len(measured)] = measured
+
+    # The faces within the halo are the next chunks' to count.
+    whole = find_borders(labels, len(nodes), connectivity, heights)
+    extra = find_borders(halo, len(nodes), 1, heights)
+    part = {
+        "nodes": nodes,
+        "sums": sums,
+        "edges": nodes[np.concatenate([whole.edges, extra.edges])],
+        "lengths": np.concatenate([whole.lengths, -extra.lengths]),
+    }
+    if heights is not None:
+        borders: list[Any] = [whole, extra]
+        part["passes"] = np.concatenate([each.passes for each in borders])
+        part["totals"] = np.concatenate([each.strengths for each in borders]) * part["lengths"]
+    return part

@@ -1,0 +1,101 @@
+"""Validation of chunked arrays: shapes and types now, values as each chunk is read."""
+
+import math
+import os
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from ncutws import _checks
+from ncutws._checks import ChannelAxis
+
+CHUNK_PIXELS = 1 << 22
+
+
+class _Mapped:
+    """Hides that a memory map is a NumPy array, which Dask would copy whole."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array, self.shape, self.ndim, self.dtype = array, array.shape, array.ndim, array.dtype
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        return np.array(self.array[key])
+
+
+def as_chunked(values: Any, name: str) -> da.Array:
+    """A Dask array keeps its chunks; anything else gets some."""
+    if isinstance(values, str | os.PathLike):
+        raise TypeError(f"{name} must be an array; open a file with ncutws.dask.read_image")
+    if isinstance(getattr(values, "data", None), da.Array):  # xarray
+        values = values.data
+    if not isinstance(values, da.Array):
+        if isinstance(values, np.memmap):
+            values = _Mapped(values)
+        elif isinstance(values, np.ndarray) or not hasattr(values, "dtype"):
+            values = _checks.as_numbers(values, name)
+        if 0 not in values.shape:
+            values = from_store(values)
+    if any(map(math.isnan, values.shape)):
+        raise ValueError(f"{name} has chunks of unknown size; call compute_chunk_sizes() first")
+    if 0 in values.shape:
+        raise ValueError(f"{name} is empty: its shape is {values.shape}")
+    _checks.as_numbers(np.zeros(1, values.dtype), name)
+    if np.ma.isMaskedArray(values._meta):
+        raise TypeError(f"{name} is a masked array: pass its data, and its valid pixels as mask=")
+    return values
+
+
+def from_store(store: Any, side: int | None = None) -> da.Array:
+    """Chunks of a few million pixels, made of whole stored chunks, so that each is decoded once."""
+    shape = store.shape
+    stored = getattr(store, "chunks", None) or (1,) * len(shape)
+    long = [axis for axis, length in enumerate(shape) if length > 4]
+    chunks = [size if axis in long else shape[axis] for axis, size in enumerate(stored)]
+    wanted = CHUNK_PIXELS if side is None else side ** len(long)
+    while math.prod(chunks[axis] for axis in long) < wanted:
+        if not (growing := [axis for axis in long if chunks[axis] < shape[axis]]):
+            break
+        axis = min(growing, key=chunks.__getitem__)
+        chunks[axis] = min(shape[axis], chunks[axis] + stored[axis])
+    meta = np.empty((0,) * len(shape), store.dtype)
+    return da.from_array(store, tuple(chunks), name=False, meta=meta)
+
+
+def as_grid(values: Any, name: str, shape: tuple[int, ...] | None = None) -> da.Array:
+    array = as_chunked(values, name)
+    if shape is not None:
+        _checks.check_shape(array.shape, shape, name)
+    check_dimensions(array.shape, name)
+    return array
+
+
+def check_dimensions(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) not in (2, 3):
+        raise ValueError(f"{name} must have 2 or 3 spatial dimensions, but has shape {shape}")
+
+
+def as_mask(mask: Any, shape: tuple[int, ...]) -> da.Array | None:
+    if mask is None:
+        return None
+    array = as_grid(mask, "mask", shape)
+    return array if array.dtype == bool else array.map_blocks(_inside, meta=array._meta != 0)
+
+
+def _inside(mask: np.ndarray) -> np.ndarray:
+    _checks.finite_range(mask, "mask")
+    return mask != 0
+
+
+def as_image(image: Any, channel_axis: ChannelAxis, mask: Any) -> tuple[da.Array, da.Array | None]:
+    """(*shape, channels) pixels and their mask, by the rules of the functions in memory."""
+    if channel_axis == "auto":
+        channel_axis = getattr(image, "channel_axis", "auto")
+    array = as_chunked(image, "image")
+    pixels: Any = _checks.channels_last(array, -1 if channel_axis == "grey+alpha" else channel_axis)  # type: ignore[arg-type]
+    check_dimensions(pixels.shape[:-1], "image")
+    inside = as_mask(mask, pixels.shape[:-1])
+    if channel_axis == "grey+alpha" or (channel_axis == "auto" and pixels.shape[-1] == 4):
+        visible = pixels[..., -1] != 0
+        pixels, inside = pixels[..., :-1], visible if inside is None else inside & visible
+    return pixels, inside

@@ -1,0 +1,142 @@
+"""The marker watershed of a chunked relief: `ncutws.watershed`, step for step."""
+
+import functools
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from ncutws import _checks
+from ncutws._checks import Spacing
+from ncutws._threads import using_workers
+from ncutws.dask._blocks import Block, Tiling, compute, local_labels, look_up
+from ncutws.dask._graph import check_nodes
+from ncutws.dask._inputs import as_grid, as_mask
+from ncutws.dask._rainfall import find_basins
+from ncutws.dask._zones import MAX_BOX_PIXELS, flood_zones
+from ncutws.edges import components
+from ncutws.markers import spread_labels
+from ncutws.passes import exact_in_float64, find_passes
+
+
+def watershed(
+    relief: Any,
+    markers: Any,
+    *,
+    mask: Any = None,
+    connectivity: int | None = None,
+    spacing: Spacing = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> da.Array:
+    """`ncutws.watershed` of chunked arrays, without seams.
+
+    Basins are flooded on their graph, which must fit in memory. A basin with several markers, or
+    a plateau that several labels reach at once, is split pixel by pixel within its bounding box.
+    Past a box of 134 million pixels, the first is refused, and the second is shared out basin by
+    basin.
+
+    Parameters
+    ----------
+    relief, markers : (H, W) or (D, H, W) Dask, Zarr or NumPy arrays
+        They are read several times, so store a relief that is costly to compute.
+    mask, connectivity, spacing, workers, progress
+        As in `ncutws.watershed` and `rainfall`.
+
+    Returns
+    -------
+    labels : Dask array, chunked like `relief`
+        The markers' values: int32, or 64 bits where they need it.
+
+    Examples
+    --------
+    >>> relief = da.from_array([[0, 1, 3, 1, 2, 0]], chunks=2)
+    >>> watershed(relief, [[0, 7, 0, 0, 0, 9]]).compute()
+    array([[7, 7, 7, 9, 9, 9]], dtype=int32)
+    """
+    heights = as_grid(relief, "relief")
+    marks, inside = as_grid(markers, "markers", heights.shape), as_mask(mask, heights.shape)
+    if marks.dtype.kind == "f":
+        raise TypeError(f"markers must be integers, not of dtype {marks.dtype}")
+    connectivity = _checks.check_connectivity(connectivity, heights.ndim)
+    steps = _checks.check_spacing(spacing, heights.ndim)
+    flood = functools.partial(flood_zones, heights, connectivity, steps, progress)
+    with using_workers(workers):
+        basins, count = find_basins(heights, inside, connectivity, progress)
+        check_nodes(count)
+        basins, seeds, values = _seed_basins(basins, count, marks, flood, progress)
+
+        lazy = Tiling(basins.chunks, 0, 1).gather(
+            functools.partial(_passes, connectivity), basins, heights
+        )
+        parts = compute(lazy, title="passes", progress=progress)[0].flat
+        edges, passes = (np.concatenate(column) for column in zip(*parts, strict=True))
+        del parts
+        owners, tied = spread_labels(edges, passes, seeds)
+        labels = look_up(basins, np.append(np.int32(0), owners))
+        if tied.any():
+            within = tied[edges[:, 0]] & tied[edges[:, 1]]
+            zones = np.append(np.int32(0), (components(edges[within], len(tied))[0] + 1) * tied)
+            sources = look_up(basins, np.append(np.int32(0), owners * ~tied))
+            labels, _ = flood(look_up(basins, zones), sources, labels)
+    narrow = values.min() >= -(2**31) and values.max() < 2**31
+    return look_up(
+        labels,
+        np.insert(values, 0, 0).astype(
+            np.int32 if narrow else values.dtype if values.itemsize == 8 else np.int64
+        ),
+    )
+
+
+def _seed_basins(
+    basins: da.Array, count: int, markers: da.Array, flood: Any, progress: bool
+) -> tuple[da.Array, np.ndarray, np.ndarray]:
+    """Basins, each with at most one marker; its place among the markers' values, from 1; those."""
+    tiling = Tiling(basins.chunks)
+    found = compute(tiling.gather(_marked, basins, markers), title="markers", progress=progress)[0]
+    marked, values = (np.concatenate(column) for column in zip(*found.flat, strict=True))
+    if not len(marked):
+        raise ValueError("there are no markers: markers is 0 everywhere inside the mask")
+    values, places = np.unique(values, return_inverse=True)
+    seeds, shared = np.zeros(count + 1, np.int32), np.zeros(count + 1, bool)
+    seeds[marked] = places + 1
+    shared[marked[seeds[marked] != places + 1]] = True
+    if not shared.any():
+        return basins, seeds[1:], values
+    # Each marker that shares a basin gets a new one.
+    rivals = np.unique(places[shared[marked]])
+    check_nodes(count + len(rivals))
+    zones = look_up(basins, np.arange(count + 1, dtype=np.int32) * shared)
+    number = functools.partial(_number_rivals, values[rivals], count + 1)
+    basins, complete = flood(zones, tiling.paint(number, zones, markers, dtype=np.int32), basins)
+    if not complete:
+        raise ValueError(
+            f"markers with different values share a basin that spans over {MAX_BOX_PIXELS:,} "
+            "pixels, which is too large to split; give them one value, or mask the plateau"
+        )
+    return basins, np.concatenate([seeds[1:], rivals + 1]), values
+
+
+def _marked(_: Block, basins: np.ndarray, markers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct pairs of a basin and a marker in it."""
+    chosen = (markers != 0) & (basins != 0)
+    values, places = np.unique(markers[chosen], return_inverse=True)
+    pairs = np.unique(basins[chosen].astype(np.int64) << 32 | places)
+    return pairs >> 32, values[pairs & 0xFFFFFFFF]
+
+
+def _number_rivals(values: Any, first: int, _: Block, zones: Any, markers: Any) -> np.ndarray:
+    chosen, result = (markers != 0) & (zones != 0), np.zeros(zones.shape, np.int32)
+    result[chosen] = first + np.searchsorted(values, markers[chosen])
+    return result
+
+
+def _passes(connectivity: int, _: Block, window: Any, relief: Any) -> tuple[np.ndarray, np.ndarray]:
+    labels, values = local_labels(window)
+    if not len(values):
+        return np.empty((0, 2), np.int32), np.empty(0)
+    heights = _checks.as_relief(relief, labels != 0)[0]
+    if exact_in_float64(heights) is not heights:
+        raise ValueError("relief holds integers beyond 2**53, which passes cannot tell apart")
+    edges, passes = find_passes(labels, len(values), connectivity, heights)
+    return (values - 1).astype(np.int32)[edges], passes

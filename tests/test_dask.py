@@ -1,0 +1,247 @@
+import os
+import signal
+
+import numpy as np
+import pytest
+import tifffile
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage
+from strategies import masked_reliefs, seeds
+
+import ncutws
+from ncutws.cli import main
+
+da = pytest.importorskip("dask.array")
+zarr = pytest.importorskip("zarr")
+chunked = ncutws.dask
+fewer = settings(max_examples=settings.default.max_examples // 3)
+
+
+@st.composite
+def chunkings(draw, shape, most=4):
+    """Uneven chunks, down to one pixel."""
+    cuts = (draw(st.sets(st.integers(0, length), max_size=most)) | {0, length} for length in shape)
+    return tuple(tuple(np.diff(sorted(along)).tolist()) for along in cuts)
+
+
+@st.composite
+def cases(draw, dtypes=(np.float32,), most=4):
+    relief, mask = draw(masked_reliefs(dtypes=dtypes))
+    lazy = da.from_array(relief, draw(chunkings(relief.shape, most)))
+    return relief, lazy, {"mask": mask, "connectivity": draw(st.integers(1, relief.ndim))}
+
+
+def same(first, second):
+    return np.array_equal(np.asarray(first), np.asarray(second))
+
+
+def blobs(shape, seed=0):
+    smooth = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=shape), 2)
+    return (128 + 120 * smooth / np.abs(smooth).max()).astype(np.uint8)
+
+
+def spiral(size):
+    """A corridor one pixel wide that winds inwards, numbered along its length; walls are -1."""
+    grid, place, step, count = np.full((size, size), -1), np.zeros(2, int), np.array([0, 1]), 0
+    for length in [size - 1, *np.arange(size - 1, 0, -2).repeat(2)]:
+        for _ in range(length):
+            grid[tuple(place)], place, count = count, place + step, count + 1
+        step = np.array([step[1], -step[0]])
+    return grid
+
+
+@given(cases((np.float32, np.uint8)))
+def test_rainfall_is_that_of_the_whole_array(case):
+    relief, lazy, options = case
+    basins = chunked.rainfall(lazy, **options)
+    assert basins.chunks == lazy.chunks and basins.dtype == np.int32
+    assert same(basins, ncutws.rainfall(relief, **options))
+
+
+@pytest.mark.parametrize("slope", [0, 1, -1])
+def test_a_path_or_a_plateau_may_cross_every_chunk(slope):
+    path = spiral(31)
+    relief = np.where(path < 0, np.nan, slope * path).astype(np.float32)
+    basins = chunked.rainfall(da.from_array(relief, (7, 5)), mask=path >= 0, connectivity=1)
+    assert same(basins, path >= 0)
+
+
+def test_labels_widen_when_they_must(monkeypatch):
+    monkeypatch.setattr("ncutws.dask._rainfall.MAX_INT32_LABEL", 3)
+    relief = blobs((30, 30))
+    basins = chunked.rainfall(da.from_array(relief, 16))
+    assert basins.dtype == basins.compute().dtype == np.int64
+    assert same(basins, ncutws.rainfall(relief))
+    assert same(chunked.region_graph(basins).edges, ncutws.region_graph(basins.compute()).edges)
+    labels = chunked.watershed(np.float32([[0, 1, 0]]), [[2**40, 0, -5]])
+    assert labels.dtype == np.int64 and labels.compute()[0, ::2].tolist() == [2**40, -5]
+
+
+@given(cases(), seeds)
+def test_the_graph_is_that_of_the_whole_array(case, seed):
+    relief, lazy, options = case
+    basins = ncutws.rainfall(relief, **options)
+    image = np.random.default_rng(seed).integers(0, 256, (*relief.shape, 2), np.uint8)
+    options |= {"relief": relief, "spacing": (3, 2, 1)[: relief.ndim]}
+    expected = ncutws.region_graph(basins, image, **options)
+    graph = chunked.region_graph(da.from_array(basins, lazy.chunks), image, **options)
+    for name in "edges", "lengths", "areas", "passes":
+        assert same(getattr(graph, name), getattr(expected, name)), name
+    for name in "centroids", "means", "strengths":
+        assert np.allclose(getattr(graph, name), getattr(expected, name), 1e-12, 1e-12), name
+
+
+@fewer
+@given(cases(most=2), seeds)
+def test_the_watershed_is_that_of_the_whole_array(case, seed):
+    relief, lazy, options = case
+    rng = np.random.default_rng(seed)
+    markers = rng.integers(-2, 4, relief.shape) * (rng.random(relief.shape) < 0.15)
+    markers.flat[0 if options["mask"] is None else options["mask"].argmax()] = 9
+    expected = ncutws.watershed(relief, markers, **options)
+    assert same(chunked.watershed(lazy, markers, **options), expected)
+
+
+def test_a_basin_too_large_to_split_is_refused(monkeypatch):
+    monkeypatch.setattr("ncutws.dask._zones.MAX_BOX_PIXELS", 3)
+    with pytest.raises(ValueError, match="too large to split"):
+        chunked.watershed(np.zeros((1, 5), np.float32), [[1, 0, 0, 0, 2]])
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("masked", [False, True])
+@pytest.mark.parametrize(
+    ("shape", "chunks", "spacing"),
+    [
+        ((90, 101, 3), (23, 37, 1), None),
+        ((30, 26), 3, (1, 2)),
+        ((20, 45, 41), (9, 21, 18), (3, 1, 1)),
+    ],
+)
+def test_gradient_and_hierarchy_have_no_seams(shape, chunks, spacing, masked):
+    image, grid = blobs(shape), shape[:-1] if shape[-1] == 3 else shape
+    options = {"spacing": spacing, "mask": blobs(grid, 1) > 110 if masked else None}
+    lazy = da.from_array(image, chunks)
+    assert same(chunked.gradient(lazy, **options), ncutws.gradient(image, **options))
+    tree = chunked.build_hierarchy(lazy, **options)
+    expected = ncutws.build_hierarchy(image, method="unfitted", **options)
+    assert same(tree.merges, expected.merges) and np.allclose(tree.levels, expected.levels)
+    assert same(tree.cut(), expected.cut())
+    assert same(tree.cut(20), expected.cut(20))
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "cause"),
+    [
+        (lambda: chunked.rainfall(da.full((6, 6), np.nan, chunks=3)), ValueError, "NaN"),
+        (lambda: chunked.rainfall(da.ones(5)), ValueError, "dimensions"),
+        (lambda: chunked.rainfall(da.ones((0, 5))), ValueError, "empty"),
+        (lambda: chunked.rainfall(da.ones((2, 2), dtype=complex)), TypeError, "real"),
+        (lambda: chunked.rainfall(da.ones((2, 2)), mask=np.ones((3, 2))), ValueError, "mask has"),
+        (lambda: chunked.rainfall(da.ones((2, 2)), mask=np.zeros((2, 2))), ValueError, "mask is"),
+        (lambda: chunked.rainfall(da.ones((10**5,) * 2, chunks=-1)), ValueError, "rechunk"),
+        (lambda: chunked.rainfall("a.zarr"), TypeError, "read_image"),
+        (lambda: chunked.region_graph([[1, 3, 3]]), ValueError, "without gaps"),
+        (lambda: chunked.region_graph([[1, -1]]), ValueError, "negative"),
+        (lambda: chunked.watershed([[1.0, 2]], [[0, 0]]), ValueError, "no markers"),
+    ],
+)
+def test_bad_input(call, error, cause):
+    with pytest.raises(error, match=cause):
+        call()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"byteorder": ">"},
+        {"compression": "zlib", "tile": (16, 16)},
+        {"compression": "lzw", "rowsperstrip": 5, "extratags": [(274, 3, 1, 6)]},
+        {"imagej": True, "metadata": {"axes": "CYX"}},
+    ],
+)
+def test_a_tiff_is_read_lazily_as_it_is_in_memory(tmp_path, options):
+    tifffile.imwrite(tmp_path / "a.tif", blobs((5, 40, 50)).astype(np.uint16), **options)
+    lazy = chunked.read_picture(tmp_path / "a.tif", chunk=16)
+    expected = ncutws.io.read_picture(tmp_path / "a.tif")
+    assert lazy.pixels.npartitions > 1 and lazy.channel_axis == expected.channel_axis
+    assert same(lazy.pixels, expected.pixels)
+
+
+def test_ome_zarr_gives_its_finest_level_with_channels_and_spacing(tmp_path):
+    group, stack = zarr.open_group(tmp_path / "a.zarr"), blobs((1, 2, 5, 12, 14))
+    group.create_array("0", data=stack)
+    group.create_array("1", data=stack[..., ::2, ::2])
+    scale = [{"type": "scale", "scale": [1, 1, 2, 0.5, 0.5]}]
+    levels = [{"path": path, "coordinateTransformations": scale} for path in "01"]
+    group.attrs["ome"] = {
+        "multiscales": [{"axes": [{"name": n} for n in "tczyx"], "datasets": levels}]
+    }
+    picture = chunked.read_picture(tmp_path / "a.zarr")
+    assert same(picture.pixels, np.moveaxis(stack[0], 0, -1))
+    assert picture.options == {"mask": None, "channel_axis": -1, "spacing": (2, 0.5, 0.5)}
+
+
+def test_zarr_is_written_whole_or_not_at_all(tmp_path):
+    labels = da.from_array(np.arange(63).reshape(7, 9), ((1, 4, 2), (5, 4)))
+    chunked.write_zarr(tmp_path / "a.zarr", labels)
+    with pytest.raises(FileExistsError, match="overwrite"):
+        chunked.write_zarr(tmp_path / "a.zarr", labels)
+    with pytest.raises(FileExistsError, match="no Zarr store"):
+        chunked.write_zarr(tmp_path, labels, overwrite=True)
+    with pytest.raises(ValueError, match="NaN"):
+        chunked.write_zarr(tmp_path / "a.zarr", chunked.gradient(labels * np.nan), overwrite=True)
+    chunked.write_zarr(
+        tmp_path / "a.zarr", chunked.read_image(tmp_path / "a.zarr") + 1, overwrite=True
+    )
+    assert os.listdir(tmp_path) == ["a.zarr"]
+    assert same(zarr.open(tmp_path / "a.zarr", mode="r"), labels + 1)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("shape", [(60, 70, 3), (20, 30, 35)])
+@pytest.mark.parametrize("name", ["a.tif", "a.zarr"])
+def test_the_command_reaches_it(tmp_path, shape, name, capsys):
+    image = blobs(shape)
+    (tifffile.imwrite if name == "a.tif" else zarr.save)(tmp_path / name, image)
+    arguments = ["segment", str(tmp_path), "-o", str(tmp_path), "-n", "5", "--chunk", "16"]
+    assert main(arguments) == main(arguments) == 0 and "1 already done" in capsys.readouterr().out
+    labels = zarr.open(tmp_path / "a.labels.zarr", mode="r")
+    assert same(labels, ncutws.segment(image, 5, method="unfitted"))
+    assert ncutws.io.read_image(tmp_path / "a.overlay.jpg").ndim == 3
+    assert main([*arguments, "--method", "gpb"]) == 1
+
+
+@pytest.mark.compiled
+def test_a_cluster_that_loses_a_worker_gives_the_same_result(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    image, flag, main_process = blobs((120, 160)), tmp_path / "killed", os.getpid()
+    tifffile.imwrite(tmp_path / "a.tif", image, compression="zlib", tile=(32, 32))
+    expected = ncutws.rainfall(image)
+
+    def read(block, block_id=None):
+        if block_id == (1, 2) and not flag.exists():
+            assert os.getpid() != main_process
+            flag.write_text(str(os.getpid()))
+            os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+        return block
+
+    local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+        with distributed.Client(cluster) as client:
+            before = set(client.run(os.getpid).values())
+            relief = da.from_array(image, 40).map_blocks(read, meta=image[:0, :0])
+            basins = chunked.rainfall(relief)
+            chunked.write_zarr(tmp_path / "basins.zarr", basins)
+            assert int(flag.read_text()) in before
+            assert same(zarr.open(tmp_path / "basins.zarr", mode="r"), expected)
+            assert same(chunked.region_graph(basins).edges, ncutws.region_graph(expected).edges)
+            markers = np.where(np.arange(image.size).reshape(image.shape) % 501, 0, image)
+            assert same(chunked.watershed(relief, markers), ncutws.watershed(image, markers))
+        tasks = cluster.scheduler.n_tasks
+        arguments = ["segment", tmp_path / "a.tif", "-o", tmp_path, "--chunk", 64]
+        assert main([*map(str, arguments), "--scheduler", cluster.scheduler_address]) == 0
+        assert cluster.scheduler.n_tasks > tasks
+    labels = zarr.open(tmp_path / "a.labels.zarr", mode="r")
+    assert same(labels, ncutws.segment(image, method="unfitted"))
