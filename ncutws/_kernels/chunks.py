@@ -2,8 +2,17 @@
 
 import numpy as np
 
-from ncutws._jit import kernel
+from ncutws._jit import inline, kernel
 from ncutws._kernels.lookup import look_up
+from ncutws._kernels.union_find import find
+
+
+@inline
+def _greatest(links: np.ndarray, least: int) -> int:
+    greatest = np.uint32(least)
+    for x in range(len(links)):
+        greatest = max(greatest, links[x])
+    return np.intp(greatest)  # type: ignore[return-value]
 
 
 @kernel
@@ -13,7 +22,6 @@ def number_pits(
     own: tuple[int, int, int, int, int, int],
     following: np.ndarray,
     sinks: np.ndarray,
-    columns: np.ndarray,
 ) -> None:
     """Number, in scan order, the pits of `join_pits` whose first pixel is in the box `own`.
 
@@ -23,26 +31,31 @@ def number_pits(
     """
     depth, height, width = shape
     front, back, top, bottom, left, right = own
-    size, sink = depth * height * width, 1
+    size = depth * height * width
+    newest = size  # sinks were made in scan order, so the greatest link so far tells which are new
     for row in range(depth * height):
-        pixels, count, expected = links[row * width : (row + 1) * width], 0, size + sink
-        for x in range(width):  # sinks were made in scan order
-            columns[np.uintp(count)] = x
-            count += int(pixels[x] == expected + count)
-        z, y = row // height, row % height
+        pixels, z, y = links[row * width : (row + 1) * width], row // height, row % height
+        before = _greatest(pixels[:left], newest)
+        last = _greatest(pixels[left:right], before)
+        newest = _greatest(pixels[right:], last)
         if front <= z < back and top <= y < bottom:
             line = (z - front) * (bottom - top) + y - top
             number = following[line]
-            for index in range(count):
-                here = np.uintp(sink + index)
-                first = (links[np.uintp(expected + index)] == expected + index) & (
-                    left <= columns[index] < right
-                )
-                if first and (sinks[0, here] == 0 or sinks[0, here] == number):
-                    sinks[0, here], sinks[1, here] = number, line
+            for node in range(before + 1, last + 1):
+                sink = np.uintp(node - size)
+                if links[np.uintp(node)] == node and (
+                    sinks[0, sink] == 0 or sinks[0, sink] == number
+                ):
+                    sinks[0, sink], sinks[1, sink] = number, line
                     number += 1
             following[line] = number
-        sink += count
+
+
+@kernel
+def find_roots(links: np.ndarray, nodes: np.ndarray) -> None:
+    """Replace each node by its root."""
+    for index in range(len(nodes)):
+        nodes[index] = find(links, nodes[index])
 
 
 @kernel

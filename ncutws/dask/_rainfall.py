@@ -15,7 +15,7 @@ from dask.array.overlap import overlap
 
 from ncutws._checks import as_relief, check_connectivity, frozen
 from ncutws._grid import as_slices
-from ncutws._kernels.chunks import look_up_box, number_pits
+from ncutws._kernels.chunks import find_roots, look_up_box, number_pits
 from ncutws._kernels.rainfall import descend, drain, join_pits
 from ncutws._threads import using_workers
 from ncutws.basins import _neighbour_rows
@@ -100,7 +100,7 @@ class _Window:
         self.box = block.own if relief.ndim == 3 else (block.own[0], slice(0, 1), block.own[1])
         self.rings = _layers(block.own, relief.shape, 1)
         self.links = links = np.empty(2 * self.size + 2, np.uint32)
-        self.columns = np.empty(self.shape[2] + 1, np.int64)
+        columns = np.empty(self.shape[2] + 1, np.int64)
         self.pixels = links[: self.size].reshape(relief.shape)
 
         around, lowest = (
@@ -112,7 +112,7 @@ class _Window:
             layers = np.moveaxis(self.pixels, axis, 0)
             layers[: max(part.start - 1, 0)] = layers[part.stop + 1 :] = self.size
         earlier = around[: len(around) // 2]
-        self.count = join_pits(links, self.size, self.shape, earlier, inside, self.columns)
+        self.count = join_pits(links, self.size, self.shape, earlier, inside, columns)
 
     def number(self, following: np.ndarray, known: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """Each sink's number and first row. `following` moves on past the pits of each row."""
@@ -120,16 +120,24 @@ class _Window:
         sinks = np.zeros((2, self.count + exits), np.int64)
         sinks[0, known] = numbers
         own = tuple(end for part in self.box for end in (part.start, part.stop))
-        number_pits(self.links, self.shape, own, following.reshape(-1), sinks, self.columns)
+        number_pits(self.links, self.shape, own, following.reshape(-1), sinks)
         return sinks
 
-    def sinks(self) -> np.ndarray:
-        """Each pixel's sink, where every ring pixel that flows on is an exit of its own."""
+    def open_exits(self) -> None:
+        """Make every ring pixel that flows on a sink of its own."""
         end = self.size + self.count
         for ring in self.rings.values():
             flows = self.pixels[ring] < self.size
             exits = np.arange(end, end := end + int(np.count_nonzero(flows)), dtype=np.uint32)
             self.pixels[ring][flows] = self.links[end - len(exits) : end] = exits
+
+    def sinks_of(self, part: tuple[slice, ...]) -> np.ndarray:
+        """The sinks of a few pixels."""
+        nodes = self.pixels[part].flatten()
+        find_roots(self.links, nodes)
+        return (nodes - np.uint32(self.size)).view(np.int32)
+
+    def sinks(self) -> np.ndarray:
         result = np.empty(self.pixels.shape, np.int32)
         drain(self.links, self.size, 0, self.count, result.reshape(-1))
         return result
@@ -168,16 +176,18 @@ def _survey(connectivity: int, block: Block, relief: np.ndarray, mask: Any) -> _
     window = _Window(block, relief, mask, connectivity)
     following, nothing = np.ones(relief[block.own].shape[:-1], np.int64), np.empty(0, int)
     numbers = window.number(following, nothing, nothing)
-    sinks, faces = window.sinks(), _layers(block.own, relief.shape, 0)
-    shared = np.unique(np.concatenate([[0], *(sinks[face].ravel() for face in faces.values())]))[1:]
+    window.open_exits()
+    faces = {
+        step: window.sinks_of(part) for step, part in _layers(block.own, relief.shape, 0).items()
+    }
+    rings = {step: window.sinks_of(part) for step, part in window.rings.items()}
+    shared = np.unique(np.concatenate([[0], *faces.values()]))[1:]
     places = np.full(numbers.shape[1], -1, np.int32)
     places[shared] = np.arange(len(shared))
     seams = _Seams(
         *(part.astype(np.int32) for part in (following - 1, shared, *numbers[:, shared]))
     )
-    sides = (
-        {step: places[sinks[part]] for step, part in each.items()} for each in (faces, window.rings)
-    )
+    sides = ({step: places[sinks] for step, sinks in each.items()} for each in (faces, rings))
     return _Survey(seams, *sides)
 
 
@@ -241,6 +251,7 @@ def _label(connectivity: int, dtype: type, block: Block, relief: np.ndarray, mas
     following, shared, labels = block.data
     table: np.ndarray = window.number(following.copy(), shared, labels)[0].astype(dtype)
     result: np.ndarray = np.empty(relief[block.own].shape, dtype)
+    window.open_exits()
     corner = tuple(part.start for part in window.box)
     look_up_box(as_slices(window.sinks()), corner, table, as_slices(result))
     return result
