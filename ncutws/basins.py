@@ -158,4 +158,5 @@ def _join_bands(drained: list[_Band], sinks: np.ndarray) -> tuple[np.ndarray, in
         )
         union_pairs(parent, frozen(np.stack(ends, axis=1)))
     numbers = np.empty_like(parent)
-    return numbers, number_sets(parent, numbers) - 1
+    number_sets(parent, numbers)
+    return numbers, int(numbers[: drained[0].first_exit].max())  # unused exits are sets too

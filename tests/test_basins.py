@@ -17,6 +17,7 @@ def test_equals_the_reference_wherever_the_seams_fall(case, connectivity, band_p
     connectivity = min(connectivity, relief.ndim)
     with mock.patch.multiple(basins, _BAND_PIXELS=band_pixels, _LEAST_BAND_SLICES=0):
         labels = ncutws.rainfall(relief, mask=mask, connectivity=connectivity)
+        assert basins.find_basins(relief, mask, connectivity)[1] == labels.max()
     np.testing.assert_array_equal(labels, naive.rainfall(relief, mask, connectivity))
     assert naive.is_labelling(labels, mask, connectivity)
 
