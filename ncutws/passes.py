@@ -5,9 +5,8 @@ import numpy as np
 from ncutws._checks import frozen
 from ncutws._grid import as_slices, neighbour_steps
 from ncutws._kernels.adjacency import RECENT_BITS
-from ncutws._kernels.passes import drop_bypassed, record_passes
+from ncutws._kernels.passes import drop_bypassed, lower_floors, record_passes
 from ncutws._threads import bands, parallel_map
-from ncutws.edges import minimum_by
 from ncutws.graph import contact_scratch, unpack_pairs
 from ncutws.linkage import ascending, single_linkage
 
@@ -75,4 +74,6 @@ def spanning_passes(
 
 def basin_floors(basins: np.ndarray, count: int, relief: np.ndarray) -> np.ndarray:
     """The least height in each basin."""
-    return minimum_by(basins.reshape(-1), relief.reshape(-1).astype(np.float64), count + 1)[1:]
+    floors = np.full(count + 1, np.inf)
+    lower_floors(frozen(basins).reshape(-1), frozen(relief).reshape(-1), floors)
+    return floors[1:]

@@ -19,7 +19,7 @@ def record_passes(
 ) -> tuple[int, int]:
     """Like `record_contacts`, for the pairs and their passes alone, and twice as fast.
 
-    A record stays in the table of recent pairs, which starts as zeros, until another needs its slot.
+    A record stays in the table of recent pairs, at first zeros, until another needs its slot.
     """
     pairs, passes = records
     listed, recent, lowest, zero_and_infinity = scratch
@@ -95,3 +95,21 @@ def spread_seeds(
     for node in range(len(parent)):
         root = np.uintp(find(parent, node))
         labels[node], tied[node] = labels[root], tied[root]
+
+
+@kernel
+def lower_floors(labels: np.ndarray, relief: np.ndarray, floors: np.ndarray) -> None:
+    for pixel in range(len(labels)):
+        label = np.uintp(labels[pixel])
+        floors[label] = lesser(floors[label], np.float64(relief[pixel]))
+
+
+@kernel
+def deepen_lakes(
+    merges: np.ndarray, parent: np.ndarray, floors: np.ndarray, passes: np.ndarray
+) -> None:
+    """Turn the pass of each merge into the depth of the shallower of its two lakes."""
+    for index in range(len(merges)):
+        first, second = find(parent, merges[index, 0]), find(parent, merges[index, 1])
+        passes[index] -= greater(floors[first], floors[second])
+        floors[union(parent, first, second)] = lesser(floors[first], floors[second])

@@ -1,0 +1,51 @@
+"""The faces between the pixels of different basins."""
+
+import numpy as np
+
+from ncutws._jit import kernel
+from ncutws._kernels.adjacency import Scratch, greater, list_contacts, pair_at
+
+
+@kernel
+def record_cracks(
+    labels: np.ndarray,
+    relief: np.ndarray,
+    shape: tuple[int, int, int],
+    own: tuple[int, int],
+    faces: np.ndarray,
+    records: tuple[np.ndarray, np.ndarray, np.ndarray],
+    scratch: tuple[Scratch, np.ndarray],
+) -> tuple[int, int]:
+    """List the cracks whose higher pixel lies in the slices `own`, with their pairs of basins.
+
+    Returns the number of cracks and of pairs, among which few repeat.
+    """
+    pixels, places, pairs = records
+    listed, recent = scratch
+    _, height, width = shape
+    found, first, last = listed[2], own[0] * height * width, own[1] * height * width
+    cracks, count = 0, 0
+    for row in range(max(0, own[0] - 1) * height, own[1] * height):
+        for step in range(len(faces)):
+            contacts, jump, _ = list_contacts(labels, relief, shape, row, faces[step], listed)
+            for contact in range(contacts):
+                here, there = np.uintp(found[contact]), np.uintp(found[contact] + jump)
+                pair, slot = pair_at(labels, here, there)
+                new = int(recent[slot, 0] != pair)
+                place = recent[slot, 1] + new * (count - recent[slot, 1])
+                pairs[np.uintp(count)] = pair
+                count += new
+                recent[slot, 0], recent[slot, 1] = pair, place
+                pixel = found[contact] + jump * int(relief[there] > relief[here])
+                pixels[np.uintp(cracks)], places[np.uintp(cracks)] = pixel, place
+                cracks += int((first <= pixel) & (pixel < last))
+    return cracks, count
+
+
+@kernel
+def draw_cracks(
+    pixels: np.ndarray, places: np.ndarray, values: np.ndarray, result: np.ndarray
+) -> None:
+    for crack in range(len(pixels)):
+        pixel = np.uintp(pixels[crack])
+        result[pixel] = greater(result[pixel], values[np.uintp(places[crack])])

@@ -1,0 +1,54 @@
+"""Shrinking a relief by a random half of each block, and enlarging a density again."""
+
+import numpy as np
+
+from ncutws._jit import float_kernel, kernel
+
+
+@kernel
+def sample_blocks(
+    relief: np.ndarray,
+    mask: np.ndarray | None,
+    block: tuple[int, int, int],
+    draws: np.ndarray,
+    sizes: np.ndarray,
+    scratch: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    """The mean of half of each block's `sizes` pixels, rounded up; `result` starts as zeros.
+
+    A pixel is taken with probability wanted / left, which makes all subsets equally likely.
+    `draws` are uniform over uint16.
+    """
+    left, wanted = scratch[0], scratch[1]
+    for z in range(result.shape[0]):
+        for y in range(result.shape[1]):
+            sums, size = result[z, y], sizes[z, y]
+            for x in range(len(sums)):
+                left[x], wanted[x] = size[x], (size[x] + 1) // 2
+            for plane in range(z * block[0], min((z + 1) * block[0], relief.shape[0])):
+                for row in range(y * block[1], min((y + 1) * block[1], relief.shape[1])):
+                    heights, luck = relief[plane, row], draws[plane, row]
+                    for offset in range(block[2]):
+                        for x in range((len(heights) - offset + block[2] - 1) // block[2]):
+                            pixel = np.uintp(x * block[2] + offset)
+                            if mask is None or mask[plane, row, pixel]:
+                                taken = luck[pixel] * left[x] < wanted[x] << 16
+                                sums[x] += heights[pixel] * np.float32(taken)
+                                left[x], wanted[x] = left[x] - 1, wanted[x] - taken
+            for x in range(len(sums)):
+                sums[x] /= max(1, (size[x] + 1) // 2)
+
+
+@float_kernel
+def add_enlarged(source: np.ndarray, factor: int, first: int, result: np.ndarray) -> None:
+    """Interpolate linearly along the middle of three axes, for the indices from `first` on."""
+    last = source.shape[1] - 1
+    for outer in range(len(source)):
+        for index in range(result.shape[1]):
+            place = min(max((first + index + 0.5) / factor - 0.5, 0.0), last)
+            low = int(place)
+            share, sums = np.float32(place - low), result[outer, index]
+            before, after = source[outer, low], source[outer, min(low + 1, last)]
+            for x in range(len(sums)):
+                sums[x] += before[x] + share * (after[x] - before[x])

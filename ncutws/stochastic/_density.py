@@ -1,0 +1,91 @@
+"""From values on the borders between basins to a map of pixels."""
+
+import numpy as np
+
+from ncutws._checks import Image, finite_range, frozen
+from ncutws._grid import as_slices, neighbour_steps
+from ncutws._kernels.adjacency import RECENT_BITS
+from ncutws._kernels.cracks import draw_cracks, record_cracks
+from ncutws._threads import bands, parallel_map
+from ncutws.basins import find_basins
+from ncutws.features import smooth
+from ncutws.graph import contact_scratch, unpack_pairs
+
+_LEAST_BAND_SLICES = 6  # each band also reads the slice before it
+
+
+class Cracks:
+    """The pixel faces between basins. `pairs` lists the basins that share some, with repeats."""
+
+    def __init__(self, basins: np.ndarray, relief: np.ndarray) -> None:
+        faces, shape = neighbour_steps(basins.ndim, 1)[basins.ndim :], as_slices(basins).shape
+        labels, heights = frozen(basins).reshape(-1), frozen(relief).reshape(-1)
+        plane = shape[1] * shape[2]
+
+        def record(own: slice) -> tuple[np.ndarray, ...]:
+            room = len(faces) * plane * (own.stop - own.start + 1)
+            records = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.int64)
+            scratch = contact_scratch(shape[2]), np.zeros((1 << RECENT_BITS, 2), np.int64)
+            cracks, count = record_cracks(
+                labels, heights, shape, (own.start, own.stop), faces, records, scratch
+            )
+            return records[0][:cracks].copy(), records[1][:cracks].copy(), records[2][:count].copy()
+
+        runs = bands(shape[0], plane, max(1 << 17, _LEAST_BAND_SLICES * plane))
+        self._pixels, self._places, pairs = zip(*parallel_map(record, runs), strict=True)
+        self._starts = np.cumsum([0, *map(len, pairs)])
+        self._shape = basins.shape
+        self.pairs = frozen(unpack_pairs(np.concatenate(pairs)), np.int32)
+
+    def draw(self, values: np.ndarray) -> np.ndarray:
+        """Put each pair's value on the higher pixel of its cracks; the greatest one stays."""
+        result, values = np.zeros(self._shape, np.float32), frozen(values, np.float32)
+
+        def draw_band(band: int) -> None:
+            own = values[self._starts[band] :]
+            draw_cracks(self._pixels[band], self._places[band], own, result.reshape(-1))
+
+        parallel_map(draw_band, range(len(self._pixels)))
+        return result
+
+
+def parzen(
+    density: np.ndarray, sigma: float, mask: np.ndarray | None, spacing: tuple[float, ...]
+) -> np.ndarray:
+    """Smooth with a Gaussian window. The result lies in [0, 1], and is 0 outside the mask."""
+    if sigma > 0:
+        image = Image(frozen(density[..., np.newaxis]), 1.0, 0.0, 1.0, None)
+        density = smooth(image, sigma, spacing).pixels[..., 0].clip(0, 1)
+    if mask is not None:
+        density *= mask
+    return density
+
+
+def crests(density: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    """The density along its own watershed lines, and 0 on its slopes."""
+    cracks = Cracks(find_basins(density, mask, 1)[0], density)
+    lines = cracks.draw(np.ones(len(cracks.pairs), np.float32))
+    return np.multiply(lines, density, out=lines)
+
+
+def unit_heights(
+    relief: np.ndarray, mask: np.ndarray | None, *, floor: float | None = None
+) -> np.ndarray:
+    """float32 heights from 0 to 1, and 0 outside the mask. `floor` becomes 0 if none is lower."""
+    low, high = finite_range(relief, "relief", mask)
+    low = low if floor is None else min(low, relief.dtype.type(floor))
+    result = np.zeros(relief.shape, np.float32)
+
+    def above(values: np.ndarray) -> np.ndarray:
+        if values.dtype.kind == "f":
+            return values / 2 - low / 2  # halves cannot overflow
+        return (values - low).view(f"u{values.itemsize}")  # wraps round to the true difference
+
+    span = above(np.array([high]))[0] or 1
+
+    def scale(rows: slice) -> None:
+        values = relief[rows] if mask is None else np.where(mask[rows], relief[rows], low)
+        result[rows] = above(values) / span
+
+    parallel_map(scale, bands(len(relief), relief[0].size))
+    return result

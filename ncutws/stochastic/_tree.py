@@ -1,0 +1,171 @@
+"""The chance that random markers part two basins: by formula, or by trials."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ncutws._checks import finite_range, frozen
+from ncutws._grid import as_slices
+from ncutws._kernels import trials as kernels
+from ncutws._threads import bands, parallel_map
+from ncutws.basins import find_basins
+from ncutws.edges import components
+from ncutws.linkage import ascending, first_joins
+from ncutws.passes import exact_in_float64, spanning_passes
+
+MASSES = ("surface", "volume", "gradient")
+_BATCH_MARKERS = 1 << 21
+
+
+@dataclass(frozen=True)
+class Tree:
+    """The spanning tree of a relief's basins, and where markers fall on it."""
+
+    basins: np.ndarray
+    merges: np.ndarray  # lowest first
+    masses: np.ndarray  # each basin's share of the markers
+    flooded: np.ndarray | None  # for volumes: the share of its markers under water at each merge
+
+
+def span_basins(relief: np.ndarray, mask: np.ndarray | None, connectivity: int, mass: str) -> Tree:
+    ordered = exact_in_float64(relief)
+    basins, count = find_basins(ordered, mask, connectivity)
+    merges, passes = spanning_passes(basins, count, connectivity, ordered)
+    masses, flooded = np.zeros(count + 1), None
+    zero, unit = (0.0, 1.0) if mass == "surface" else height_scale(relief, mask)
+    heights = relief.reshape(-1) if mass == "gradient" else None
+    kernels.weigh_basins(frozen(basins).reshape(-1), heights, zero, unit, masses)
+    if mass == "volume" and len(merges):
+        if ordered is not relief:
+            passes = np.unique(relief)[passes.astype(np.intp)]
+        flooded = passes * unit - zero
+        flooded /= flooded[-1] or 1
+    return Tree(basins, frozen(merges), masses[1:] / (masses[1:].sum() or 1), flooded)
+
+
+def height_scale(relief: np.ndarray, mask: np.ndarray | None) -> tuple[np.float64, np.float64]:
+    """``relief * unit - zero`` is in proportion to the height above 0, or above a negative floor."""
+    low, high = map(np.float64, finite_range(relief, "relief", mask))
+    unit = 1 / max(-low, high, np.float64(1e-300))
+    return min(low, np.float64(0)) * unit, unit
+
+
+def cut_probabilities(tree: Tree, n_markers: int) -> np.ndarray:
+    """Franchi and Angulo's equation 2 for each edge of the tree."""
+    sides, result = np.empty((2, len(tree.merges))), np.empty(len(tree.merges), np.float32)
+    parent = np.arange(len(tree.masses), dtype=np.int32)
+    kernels.weigh_sides(tree.merges, parent, tree.masses.copy(), sides)
+    if tree.flooded is not None:
+        sides *= tree.flooded
+
+    def evaluate(run: slice) -> None:
+        a, b = sides[:, run]
+        missed = (np.maximum(1 - share, 0) ** float(n_markers) for share in (a, b, a + b))
+        result[run] = (1 - next(missed) - next(missed) + next(missed)).clip(0, 1)
+
+    parallel_map(evaluate, bands(len(result), 1, 1 << 15))
+    return result * (n_markers > 1)  # not even a rounding error parts one marker
+
+
+def closed_form(tree: Tree, pairs: np.ndarray, n_markers: int) -> np.ndarray:
+    """For each pair of basins, the likeliest cut on the path between them."""
+    chances = cut_probabilities(tree, n_markers)
+    order = ascending(chances)
+    joins = first_joins(tree.merges.take(order, axis=0), len(tree.masses), pairs)
+    return chances.take(order).take(joins)
+
+
+# Rows of (trial, basin, first merge), and of (trial, basin, basin) that one marker covers.
+Markers = tuple[np.ndarray, np.ndarray]
+Thrower = Callable[[np.random.Generator, np.ndarray], Markers]
+
+
+def _pick(cumulative: np.ndarray, rng: np.random.Generator, count: int) -> np.ndarray:
+    return np.searchsorted(cumulative[:-1], rng.random(count) * cumulative[-1], side="right")
+
+
+def _emerge(tree: Tree, rng: np.random.Generator, count: int) -> np.ndarray:
+    """The first merge at which each marker, at a random height, lies under water."""
+    if tree.flooded is None:
+        return np.zeros(count, np.intp)
+    return np.searchsorted(tree.flooded, rng.random(count), side="right")
+
+
+def point_markers(tree: Tree) -> Thrower:
+    cumulative = np.cumsum(tree.masses)
+
+    def throw(rng: np.random.Generator, trials: np.ndarray) -> Markers:
+        rows = trials, _pick(cumulative, rng, len(trials)), _emerge(tree, rng, len(trials))
+        return np.column_stack(rows), np.empty((0, 3), np.int64)
+
+    return throw
+
+
+def disc_markers(
+    tree: Tree, weights: np.ndarray, radii: tuple[float, float], spacing: tuple[float, ...]
+) -> Thrower:
+    """Discs centred on pixels that are drawn in proportion to `weights`."""
+    cumulative, basins = np.cumsum(weights, dtype=np.float64), frozen(as_slices(tree.basins))
+    steps = np.array(spacing if len(spacing) == 3 else (spacing[0], *spacing)) / min(spacing)
+
+    def throw(rng: np.random.Generator, trials: np.ndarray) -> Markers:
+        discs = _pick(cumulative, rng, len(trials)), rng.uniform(*radii, len(trials))
+        seen = np.full(len(tree.masses) + 1, -1, np.int32)
+        parts, first, covered = [], 0, np.empty((2 * len(seen) + (1 << 14), 2), np.int32)
+        while first < len(trials):
+            count, first = kernels.cover_discs(basins, steps, discs, first, seen, covered)
+            parts.append(covered[:count].copy())
+        disc, basin = np.concatenate(parts).T
+        centre = basins.reshape(-1)[discs[0]] - 1
+        columns = _emerge(tree, rng, len(trials))[disc], centre[disc]
+        markers, links = (np.column_stack([trials[disc], basin, last]) for last in columns)
+        return markers, links
+
+    return throw
+
+
+def run_trials(tree: Tree, pairs: np.ndarray, markers: Markers, trials: int) -> np.ndarray:
+    """In how many of at most 64 trials the marker watershed parts each pair of basins."""
+    (placed, links), count = markers, len(tree.masses)
+    if tree.flooded is not None:
+        placed = placed[ascending(placed[:, 2])]
+    cuts, parent = np.empty(len(tree.merges), np.int64), np.arange(count, dtype=np.int32)
+    kernels.cut_tree(tree.merges, placed, parent, np.zeros(count, np.int64), cuts)
+
+    # Few edges are ever cut, so each trial is labelled on the small tree that is left of them.
+    groups, left = components(tree.merges.compress(cuts == 0, axis=0), count)
+    cut = np.flatnonzero(cuts)
+    parents = np.tile(np.arange(left, dtype=np.int32), (trials, 1))
+    links = np.column_stack([links[:, 0], groups[links[:, 1:]]])
+    kernels.label_trials(groups[tree.merges[cut]], cuts[cut], links, parents)
+    regions, counts = np.ascontiguousarray(parents.T), np.empty(len(pairs), np.uint8)
+    parallel_map(
+        lambda run: kernels.count_apart(pairs[run], groups, regions, counts[run]), bands(len(pairs))
+    )
+    return counts
+
+
+def simulate(
+    tree: Tree,
+    pairs: np.ndarray,
+    throw: Thrower,
+    counts: tuple[int, int],
+    streams: Callable[[int], np.random.Generator],
+    advance: Callable[[int], object],
+) -> np.ndarray:
+    """The share of trials that part each pair of basins; `counts` are markers and trials."""
+    n_markers, trials = counts
+    total, lock = np.zeros(len(pairs), np.int64), threading.Lock()
+
+    def run(batch: slice) -> None:
+        size = batch.stop - batch.start
+        markers = throw(streams(batch.start), np.arange(size).repeat(n_markers))
+        apart = run_trials(tree, pairs, markers, size)
+        with lock:
+            np.add(total, apart, out=total)
+            advance(size)
+
+    parallel_map(run, bands(trials, 1, min(64, -(-_BATCH_MARKERS // n_markers))))
+    return total / trials
