@@ -68,7 +68,7 @@ def test_a_path_or_a_plateau_may_cross_every_chunk(slope):
 
 
 def test_labels_widen_when_they_must(monkeypatch):
-    monkeypatch.setattr("ncutws.dask._rainfall.MAX_INT32_LABEL", 3)
+    monkeypatch.setattr("ncutws.dask._seams.MAX_INT32_LABEL", 3)
     relief = blobs((30, 30))
     basins = chunked.rainfall(da.from_array(relief, 16))
     assert basins.dtype == basins.compute().dtype == np.int64

@@ -27,16 +27,18 @@ def gradient(
     >>> gradient(da.from_array([[0.0, 0.0, 1.0, 1.0]], chunks=2), sigma=0).compute()
     array([[0. , 0.5, 0.5, 0. ]], dtype=float32)
     """
-    sigma = check_number(sigma, "sigma", 0, features.MAX_SIGMA)
     pixels, inside = as_image(image, channel_axis, mask)
-    steps = check_spacing(spacing, pixels.ndim - 1)
+    derive, reach = gradient_step(pixels.ndim - 1, sigma, spacing, inside is not None)
+    return Tiling(pixels.chunks[:-1], reach, reach).paint(derive, pixels, inside, dtype=np.float32)
+
+
+def gradient_step(ndim: int, sigma: float, spacing: Spacing, masked: bool) -> tuple[Any, list[int]]:
+    """The function for one chunk, and the halo that it needs along each axis."""
+    sigma, steps = check_number(sigma, "sigma", 0, features.MAX_SIGMA), check_spacing(spacing, ndim)
     reach = [features.gaussian_taps(sigma, step / min(steps)).shape[1] - 1 for step in steps]
-    if inside is not None:  # a pixel outside repeats the nearest inside, which may lie further off
+    if masked:  # a pixel outside repeats the nearest inside, which may lie further off
         reach = [each + sum(reach) for each in reach]
-    tiling = Tiling(pixels.chunks[:-1], reach, reach)
-    return tiling.paint(
-        functools.partial(_gradient, sigma, steps), pixels, inside, dtype=np.float32
-    )
+    return functools.partial(_gradient, sigma, steps), reach
 
 
 def _gradient(sigma: float, spacing: Spacing, block: Block, pixels: Any, mask: Any) -> np.ndarray:

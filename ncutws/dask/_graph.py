@@ -4,6 +4,7 @@ import dataclasses
 import functools
 from typing import Any
 
+import dask.array as da
 import numpy as np
 
 from ncutws import _checks
@@ -61,8 +62,11 @@ def region_graph(
             channel_axis = -1 if pixels.ndim == labels.ndim + 1 else None
         pixels = _checks.channels_last(pixels, channel_axis)
         _checks.check_shape(pixels.shape[:-1], labels.shape, "image")
+    lazy = Tiling(labels.chunks, 0, 1).gather(
+        functools.partial(measure, connectivity), labels, heights, pixels
+    )
     with using_workers(workers):
-        return build_graph(labels, pixels, heights, connectivity, steps, progress)
+        return join_graph(labels, lazy, steps, progress)
 
 
 def check_nodes(count: int) -> None:
@@ -70,13 +74,8 @@ def check_nodes(count: int) -> None:
         raise ValueError(f"a graph of {count:,} basins is too large; smooth the relief")
 
 
-def build_graph(
-    labels: Any, pixels: Any, relief: Any, connectivity: int, spacing: Any, progress: bool
-) -> ChunkedGraph:
-    """`region_graph` of validated arrays."""
-    # Any two neighbours lie in a cell of two pixels a side, whose first corner one chunk owns.
-    tiling = Tiling(labels.chunks, 0, 1)
-    lazy = tiling.gather(functools.partial(_measure, connectivity), labels, pixels, relief)
+def join_graph(labels: Any, lazy: da.Array, spacing: Any, progress: bool) -> ChunkedGraph:
+    """The graph, from `measure` of every chunk."""
     parts = [part for part in compute(lazy, title="graph", progress=progress)[0].flat if part]
     if not parts:
         raise ValueError("basins holds no region: every label is 0")
@@ -104,16 +103,20 @@ def build_graph(
     if lengths.max(initial=0) < 2**31:
         lengths = lengths.astype(np.int32)
     passes = strengths = None
-    if relief is not None:
+    if "passes" in parts[0]:
         passes = minimum_by(places, joined("passes"), len(edges))
         totals = sum_by(places, joined("totals"), len(edges))
         strengths = np.divide(totals, lengths, out=passes.copy(), where=lengths > 0)
     return ChunkedGraph(labels, edges, lengths, areas, centroids, means, passes, strengths)
 
 
-def _measure(
-    connectivity: int, block: Block, window: np.ndarray, pixels: Any, relief: Any
+def measure(
+    connectivity: int, block: Block, window: np.ndarray, relief: Any, pixels: Any = None
 ) -> dict[str, np.ndarray]:
+    """A chunk's share of the graph, from a halo of one pixel after it.
+
+    That is enough: two neighbours lie in a cell two pixels wide, whose first corner a chunk owns.
+    """
     labels, values = local_labels(window)
     if not len(values):
         return {}

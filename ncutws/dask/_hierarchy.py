@@ -1,5 +1,6 @@
 """The unfitted hierarchy of a chunked image."""
 
+import functools
 import math
 from typing import Any
 
@@ -9,10 +10,10 @@ import numpy as np
 from ncutws._checks import ChannelAxis, Spacing, check_number
 from ncutws._threads import using_workers
 from ncutws.dask._blocks import look_up
-from ncutws.dask._gradient import gradient
-from ncutws.dask._graph import build_graph, check_nodes
+from ncutws.dask._gradient import gradient_step
+from ncutws.dask._graph import check_nodes, join_graph, measure
 from ncutws.dask._inputs import as_image
-from ncutws.dask._rainfall import find_basins
+from ncutws.dask._rainfall import Basins
 from ncutws.hierarchy import Hierarchy, check_cut
 from ncutws.unfitted import merge_by_gradient
 
@@ -83,13 +84,14 @@ def build_hierarchy(
     if sigma is None:
         excess = math.prod(pixels.shape[:-1]) / SHARP_PIXELS
         sigma = 1 if excess <= 1 else max(1, excess ** (1 / ndim) / detail)
-    relief = gradient(pixels, sigma, mask=inside, channel_axis=-1, spacing=spacing)
+    derive, reach = gradient_step(ndim, sigma, spacing, inside is not None)
     with using_workers(workers):
-        basins, count = find_basins(relief, inside, 1, progress)
+        found = Basins(pixels, inside, 1, progress, derive, reach)
+        basins, count = found.labels, found.count
         check_nodes(count)
-        graph = build_graph(basins, None, relief, 1, 1, progress)
+        graph = join_graph(basins, found.gather(functools.partial(measure, 1)), 1, progress)
         arrays: Any = graph.edges, graph.strengths, graph.lengths, graph.areas
-        del graph
+        del graph, found
         return ChunkedHierarchy(basins, count, *merge_by_gradient(*arrays, detail=detail))
 
 

@@ -12,7 +12,7 @@ from ncutws._threads import using_workers
 from ncutws.dask._blocks import Block, Tiling, compute, local_labels, look_up
 from ncutws.dask._graph import check_nodes
 from ncutws.dask._inputs import as_grid, as_mask
-from ncutws.dask._rainfall import find_basins
+from ncutws.dask._rainfall import Basins
 from ncutws.dask._zones import MAX_BOX_PIXELS, flood_zones
 from ncutws.edges import components
 from ncutws.markers import spread_labels
@@ -62,9 +62,9 @@ def watershed(
     steps = _checks.check_spacing(spacing, heights.ndim)
     flood = functools.partial(flood_zones, heights, connectivity, steps, progress)
     with using_workers(workers):
-        basins, count = find_basins(heights, inside, connectivity, progress)
-        check_nodes(count)
-        basins, seeds, values = _seed_basins(basins, count, marks, flood, progress)
+        found = Basins(heights, inside, connectivity, progress)
+        check_nodes(found.count)
+        basins, seeds, values = _seed_basins(found.labels, found.count, marks, flood, progress)
 
         lazy = Tiling(basins.chunks, 0, 1).gather(
             functools.partial(_passes, connectivity), basins, heights
