@@ -9,7 +9,15 @@ from ncutws import _checks
 from ncutws._checks import Spacing, frozen
 from ncutws._grid import as_slices, neighbour_steps, relabel
 from ncutws._kernels.passes import spread_seeds
-from ncutws._kernels.zones import Grid, Terrain, draw_lines, flag_rims, flood_zones
+from ncutws._kernels.zones import (
+    AHEAD,
+    Grid,
+    Terrain,
+    draw_lines,
+    flag_rims,
+    flood_zones,
+    group_members,
+)
 from ncutws._threads import bands, parallel_map, using_workers
 from ncutws.basins import find_basins
 from ncutws.edges import components, minimum_by
@@ -202,26 +210,22 @@ def _flood(
 ) -> np.ndarray:
     """Fill in `labels` over the chosen basins, zone by zone, and return those pixels."""
     flat = frozen(basins).reshape(-1)
-    members = _find(lambda run: relabel(flat[run], chosen), flat.size)
-    members, starts = _group(members, zones.take(flat.take(members)))
+    scattered = _find(lambda run: relabel(flat[run], chosen), flat.size)
+    members, ends = np.empty_like(scattered), np.zeros(zones.max() + 2, np.int32)
+    group_members(scattered, flat, zones, ends, members)
+    del scattered
+    starts = np.append(0, ends[np.diff(ends, prepend=0) > 0])
     distances = np.zeros(flat.size, np.int32)
     terrain = Terrain(relief.reshape(-1), flat, zones, labels.reshape(-1), distances)
 
     def flood(run: slice) -> None:
         bounds = starts[run.start : run.stop + 1]
-        room = int(np.diff(bounds).max()) + 1
+        room = int(np.diff(bounds).max()) + 1 + AHEAD
         scratch = np.empty(2 * room), *(np.empty(k * room, np.int32) for k in (2, 1, 1))
         flood_zones(grid, terrain, members, bounds, scratch)
 
     parallel_map(flood, bands(len(starts) - 1, -(-len(members) // (len(starts) - 1)), 1 << 14))
     return members
-
-
-def _group(members: np.ndarray, zones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`members` in the order of their zones, and where each zone starts and the last one ends."""
-    order = ascending(zones)
-    changes = np.flatnonzero(np.diff(zones.take(order)))
-    return members.take(order), np.concatenate([[0], changes + 1, [len(members)]])
 
 
 def _separate(grid: Grid, relief: np.ndarray, labels: np.ndarray, markers: np.ndarray) -> None:

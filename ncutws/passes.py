@@ -10,8 +10,6 @@ from ncutws._threads import bands, parallel_map
 from ncutws.graph import contact_scratch, unpack_pairs
 from ncutws.linkage import ascending, single_linkage
 
-_MOST_BANDS = 64  # each one sets up a union-find over all the basins
-
 
 def exact_in_float64(relief: np.ndarray) -> np.ndarray:
     """`relief`, or its ranks where float64 would confuse its values."""
@@ -52,12 +50,12 @@ def find_passes(
             )
             edges, passes = sort_passes(unpack_pairs(pairs[:used]), lowest[:used])
             if len(runs) > 1:
-                kept = drop_bypassed(edges, passes, np.arange(count, dtype=np.int32))
+                kept = drop_bypassed(edges, passes, np.empty(count, np.int32))
                 edges, passes = edges[:kept].copy(), passes[:kept].copy()
             parts.append((edges, passes))
         return parts
 
-    band_size = max(1 << 16, min(1 << 18, basins.size // 2 + 1), basins.size // _MOST_BANDS)
+    band_size = max(1 << 16, min(1 << 18, basins.size // 2 + 1))
     runs = bands(shape[0] * shape[1], shape[2], band_size)
     edges, passes = zip(*(part for run in parallel_map(record, runs) for part in run), strict=True)
     return np.concatenate(edges), np.concatenate(passes)

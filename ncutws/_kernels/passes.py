@@ -55,6 +55,9 @@ def _end_of_tie(passes: np.ndarray, start: int) -> int:
 @kernel
 def drop_bypassed(edges: np.ndarray, passes: np.ndarray, parent: np.ndarray) -> int:
     """Move to the front the sorted edges whose ends no lower path joins; return their count."""
+    for edge in range(len(edges)):  # a band holds few of the nodes, so set up only those
+        for node in (edges[edge, 0], edges[edge, 1]):
+            parent[np.uintp(node)] = node
     count, joined, level = 0, 0, -np.inf
     for edge in range(len(edges)):
         if passes[edge] != level:

@@ -5,9 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ncutws._jit import inline, kernel
+from ncutws._kernels.machine import prefetch
 
-_SETTLED = -(2**31)
-_FARTHEST = 2**31 - 1
+# A pixel's distance is 0 outside the zones and once it is settled. Under rising water it is twice
+# the length of the way from a source, plus _WAITING while it is queued.
+_WAITING, _SHORE, _DRY = 1, 1, 2**31 - 1
+AHEAD = 8  # how far down a queue to prefetch
+
+Scratch = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 class Grid(NamedTuple):
@@ -25,7 +30,6 @@ class Terrain(NamedTuple):
     basins: np.ndarray
     zones: np.ndarray
     labels: np.ndarray
-    # 0 before the water comes. While it spreads, the distance: negative if waiting in the queue.
     distances: np.ndarray
 
 
@@ -51,14 +55,14 @@ def _exists(grid: Grid, place: tuple[int, int, int, bool], step: int) -> bool:
     )
 
 
-@kernel
+@inline
 def _lowest_source(grid: Grid, terrain: Terrain, zone: int, pixel: int) -> int:
     """The step to the lowest flooded neighbour, the nearest on a tie; -1 if there is none."""
     relief, basins, zones, labels, distances = terrain
     place, best, lowest = _locate(grid, pixel), -1, np.inf
     for step in range(len(grid.steps)):
         other = np.uintp(pixel + grid.steps[step, 3] * _exists(grid, place, step))
-        if labels[other] != 0 and (distances[other] == 0 or distances[other] == _SETTLED):
+        if labels[other] != 0 and distances[other] == 0:
             around, height = zones[np.uintp(basins[other])], np.float64(relief[other])
             nearer = height == lowest and grid.steps[step, 4] < grid.steps[best, 4]
             if (around == 0 or around == zone) and (height < lowest or nearer):
@@ -89,63 +93,87 @@ def _drop_lowest(levels: np.ndarray, pixels: np.ndarray, size: int) -> None:
     levels[place], pixels[place] = levels[size], pixels[size]
 
 
+@inline
+def _prefetch_around(grid: Grid, terrain: Terrain, pixel: int) -> None:
+    _, height, width = grid.shape
+    for near in (pixel - height * width, pixel, pixel + height * width):
+        prefetch(terrain.distances, near)
+        prefetch(terrain.labels, near)
+        prefetch(terrain.relief, near)
+        prefetch(terrain.basins, near)
+
+
 @kernel
-def _flood_zone(
-    grid: Grid, terrain: Terrain, members: np.ndarray, scratch: tuple[np.ndarray, ...]
-) -> None:
+def _cover(
+    grid: Grid, terrain: Terrain, level: float, count: int, size: int, scratch: Scratch
+) -> int:
+    """Spread the first `count` covered pixels under `level`; return the new size of the shore.
+
+    It goes breadth first, and a pixel queues again if a shorter way to it turns up.
+    """
+    relief, basins, zones, labels, distances = terrain
+    levels, shore, queue, covered = scratch
+    steps, zone = grid.steps, zones[basins[covered[0]]]
+    head, tail, last = 0, count, len(queue) - 1 - AHEAD
+    while head != tail:
+        pixel, upcoming = np.intp(queue[np.uintp(head)]), np.intp(queue[np.uintp(head + AHEAD)])
+        head = head + 1 if head < last else 0
+        _prefetch_around(grid, terrain, upcoming)
+        place, here = _locate(grid, pixel), np.intp(distances[np.uintp(pixel)]) - _WAITING
+        distances[np.uintp(pixel)] = here
+        for step in range(len(steps)):
+            other = np.uintp(pixel + steps[step, 3] * _exists(grid, place, step))
+            known, way = distances[other], min(here + 2 * steps[step, 4], _DRY - 2) | _WAITING
+            if known <= way or zones[np.uintp(basins[other])] != zone:
+                continue
+            if relief[other] > level:
+                _push(levels, shore, size, np.float64(relief[other]), np.intp(other))
+                distances[other] = _SHORE
+                size += 1
+                continue
+            covered[np.uintp(count)] = other
+            count += int(known == _DRY)
+            if known == _DRY or not known & _WAITING:
+                queue[np.uintp(tail)] = other
+                tail = tail + 1 if tail < last else 0
+            labels[other], distances[other] = labels[np.uintp(pixel)], way
+    for index in range(count):
+        distances[np.uintp(covered[index])] = 0
+    return size
+
+
+@kernel
+def _flood_zone(grid: Grid, terrain: Terrain, members: np.ndarray, scratch: Scratch) -> None:
     """Raise the water level by level. What one level covers goes to the nearest source."""
     relief, basins, zones, labels, distances = terrain
     levels, shore, queue, covered = scratch
     steps, zone, size = grid.steps, zones[basins[members[0]]], 0
     for index in range(len(members)):
         pixel = np.intp(members[index])
-        step = _lowest_source(grid, terrain, zone, pixel) if labels[pixel] == 0 else -1
-        if step >= 0:
-            level = np.float64(max(relief[pixel], relief[pixel + steps[step, 3]]))
-            _push(levels, shore, size, level, pixel)
-            size += 1
+        if labels[np.uintp(pixel)] == 0:
+            distances[np.uintp(pixel)], step = _DRY, _lowest_source(grid, terrain, zone, pixel)
+            if step >= 0:
+                level = np.float64(max(relief[pixel], relief[pixel + steps[step, 3]]))
+                _push(levels, shore, size, level, pixel)
+                size += 1
     while size > 0:
-        level, count = levels[1], 0
+        level, before, count = levels[1], size, 0
         while size > 0 and levels[1] == level:
             pixel = np.intp(shore[1])
             _drop_lowest(levels, shore, size)
+            shore[size] = pixel
             size -= 1
+        for index in range(before, size, -1):
+            pixel, upcoming = np.intp(shore[index]), np.intp(shore[max(index - AHEAD, 1)])
+            _prefetch_around(grid, terrain, upcoming)
             if labels[pixel] == 0:
                 step = _lowest_source(grid, terrain, zone, pixel)
-                labels[pixel], distances[pixel] = labels[pixel + steps[step, 3]], -steps[step, 4]
+                labels[pixel] = labels[pixel + steps[step, 3]]
+                distances[pixel] = 2 * steps[step, 4] + _WAITING
                 queue[count], covered[count] = pixel, pixel
                 count += 1
-        # Breadth first, where a pixel queues again if a shorter way to it turns up.
-        head, tail = 0, count
-        while head != tail:
-            pixel = np.intp(queue[np.uintp(head)])
-            head = head + 1 if head < len(members) else 0
-            place, here = _locate(grid, pixel), -int(distances[np.uintp(pixel)])
-            distances[np.uintp(pixel)] = here
-            for step in range(len(steps)):
-                if not _exists(grid, place, step):
-                    continue
-                other, way = np.uintp(pixel + steps[step, 3]), min(here + steps[step, 4], _FARTHEST)
-                known = int(distances[other])
-                if known == _SETTLED or (labels[other] != 0 and abs(known) <= way):
-                    continue
-                if zones[np.uintp(basins[other])] != zone:
-                    continue
-                if relief[other] > level:
-                    if known == 0:
-                        _push(levels, shore, size, np.float64(relief[other]), np.intp(other))
-                        distances[other] = 1
-                        size += 1
-                    continue
-                if labels[other] == 0:
-                    covered[np.uintp(count)] = other
-                    count += 1
-                if known >= 0:
-                    queue[np.uintp(tail)] = other
-                    tail = tail + 1 if tail < len(members) else 0
-                labels[other], distances[other] = labels[np.uintp(pixel)], -way
-        for index in range(count):
-            distances[np.uintp(covered[index])] = _SETTLED
+        if count:
+            size = _cover(grid, terrain, level, count, size, scratch)
 
 
 @kernel
@@ -154,11 +182,26 @@ def flood_zones(
     terrain: Terrain,
     members: np.ndarray,
     starts: np.ndarray,
-    scratch: tuple[np.ndarray, ...],
+    scratch: Scratch,
 ) -> None:
     """Label the pixels of some zones, listed zone by zone."""
     for zone in range(len(starts) - 1):
         _flood_zone(grid, terrain, members[starts[zone] : starts[zone + 1]], scratch)
+
+
+@kernel
+def group_members(
+    members: np.ndarray, basins: np.ndarray, zones: np.ndarray, ends: np.ndarray, result: np.ndarray
+) -> None:
+    """Counting sort of pixels by zone. `ends` starts as zeros, two more than the last zone."""
+    for pixel in members:
+        ends[np.uintp(zones[np.uintp(basins[np.uintp(pixel)])] + 1)] += 1
+    for zone in range(1, len(ends)):
+        ends[zone] += ends[zone - 1]
+    for pixel in members:
+        zone = np.uintp(zones[np.uintp(basins[np.uintp(pixel)])])
+        result[np.uintp(ends[zone])] = pixel
+        ends[zone] += 1
 
 
 @kernel

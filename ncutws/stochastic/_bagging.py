@@ -15,7 +15,7 @@ from ncutws._threads import bands, parallel_map, using_workers, worker_count
 from ncutws.features import MAX_SIGMA
 from ncutws.stochastic import _tree
 from ncutws.stochastic._density import Cracks, crests, parzen, unit_heights
-from ncutws.stochastic._random import MAX_TRIALS, random_streams, random_uint16
+from ncutws.stochastic._random import MAX_MARKERS, MAX_TRIALS, random_streams, random_uint16
 
 MAX_SCALE = 1000
 _PIXELS_AT_ONCE = 1 << 23  # resamples of a small relief run side by side, up to this many pixels
@@ -70,7 +70,7 @@ def bagging_watershed(
     >>> int(bagging_watershed(relief, rng=0)[20].argmax()) in (32, 33)
     True
     """
-    n_markers = _checks.check_integer(n_markers, "n_markers")
+    n_markers = _checks.check_integer(n_markers, "n_markers", 1, MAX_MARKERS)
     resamples = _checks.check_integer(resamples, "resamples", 1, MAX_TRIALS)
     shares = _check_scales(scales, weights)
     _checks.check_choice(mass, "mass", _tree.MASSES)
@@ -148,7 +148,7 @@ def spectral_bagging_watershed(
     """
     from ncutws.contours import pb, spectral_pb  # the eigensolver is slow to import
 
-    _checks.check_integer(n_markers, "n_markers")
+    _checks.check_integer(n_markers, "n_markers", 1, MAX_MARKERS)
     _checks.check_integer(resamples, "resamples", 1, MAX_TRIALS)
     with using_workers(workers):
         source = _checks.as_image(image, channel_axis, mask, ndim=(2,))

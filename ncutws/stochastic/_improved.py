@@ -13,7 +13,7 @@ from ncutws._progress import progress_bar
 from ncutws._threads import bands, parallel_map, using_workers, worker_count
 from ncutws.features import MAX_SIGMA
 from ncutws.stochastic._density import crests, parzen, unit_heights
-from ncutws.stochastic._random import MAX_TRIALS, random_streams, random_uint16
+from ncutws.stochastic._random import MAX_MARKERS, MAX_TRIALS, random_streams, random_uint16
 
 _PIXELS_IN_FLOOD = 1 << 27  # over all threads, at 15 bytes each
 _LATTICES = {  # evenly spaced, hexagonal, body-centred cubic: one basis vector a row
@@ -76,7 +76,7 @@ def improved_watershed(
     >>> int(improved_watershed(relief, n_markers=8, rng=0)[20].argmax())
     20
     """
-    n_markers = _checks.check_integer(n_markers, "n_markers")
+    n_markers = _checks.check_integer(n_markers, "n_markers", 1, MAX_MARKERS)
     trials = _checks.check_integer(trials, "trials", 1, MAX_TRIALS)
     noise = _checks.check_number(noise, "noise", 0, 100)
     power = _checks.check_number(power, "power", 0, 10, positive=True)

@@ -10,7 +10,7 @@ from ncutws._threads import using_workers
 from ncutws.features import MAX_SIGMA
 from ncutws.stochastic import _tree
 from ncutws.stochastic._density import Cracks, parzen
-from ncutws.stochastic._random import MAX_TRIALS, random_streams
+from ncutws.stochastic._random import MAX_MARKERS, MAX_TRIALS, random_streams
 
 MAX_SIMULATED_MARKERS = 10**7
 
@@ -32,8 +32,8 @@ def stochastic_watershed(
 ) -> np.ndarray:
     """The probability that a watershed from random markers draws a contour through each pixel.
 
-    Contours are likely between large lakes that meet late. They are
-    closed, one pixel wide, and lie on the higher side of the borders between basins.
+    Contours are likely between large lakes that meet late. They are closed, one pixel wide, and
+    lie on the higher side of the borders between basins.
 
     Parameters
     ----------
@@ -47,7 +47,7 @@ def stochastic_watershed(
     rng : int or numpy.random.Generator, optional
         Seed of the trials.
     mass : {"volume", "surface", "gradient"}
-        What draws markers to a lake: its area times its level, its area alone, or the sum of the relief
+        What draws markers to a lake: its area times its level, its area, or the sum of the relief
         over it. Heights count from 0, or from the lowest if that is negative.
     radius : float or (float, float)
         Make the markers discs, or balls, of this radius or of one drawn evenly from this range.
@@ -76,7 +76,7 @@ def stochastic_watershed(
     >>> stochastic_watershed([[0, 1, 3, 2, 1, 0]], n_markers=2)
     array([[0. , 0. , 0.5, 0. , 0. , 0. ]], dtype=float32)
     """
-    n_markers = _checks.check_integer(n_markers, "n_markers")
+    n_markers = _checks.check_integer(n_markers, "n_markers", 1, MAX_MARKERS)
     _checks.check_choice(mass, "mass", _tree.MASSES)
     sigma = _checks.check_number(sigma, "sigma", 0, MAX_SIGMA)
     radii = _check_radius(radius)

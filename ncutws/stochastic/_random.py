@@ -7,6 +7,7 @@ import numpy as np
 
 from ncutws._checks import Seed
 
+MAX_MARKERS = 10**12
 MAX_TRIALS = 10**7
 
 

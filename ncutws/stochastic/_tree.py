@@ -46,7 +46,7 @@ def span_basins(relief: np.ndarray, mask: np.ndarray | None, connectivity: int, 
 
 
 def height_scale(relief: np.ndarray, mask: np.ndarray | None) -> tuple[np.float64, np.float64]:
-    """``relief * unit - zero`` is in proportion to the height above 0, or above a negative floor."""
+    """``relief * unit - zero`` measures the height above 0, or above a negative floor."""
     low, high = map(np.float64, finite_range(relief, "relief", mask))
     unit = 1 / max(-low, high, np.float64(1e-300))
     return min(low, np.float64(0)) * unit, unit
@@ -62,8 +62,12 @@ def cut_probabilities(tree: Tree, n_markers: int) -> np.ndarray:
 
     def evaluate(run: slice) -> None:
         a, b = sides[:, run]
-        missed = (np.maximum(1 - share, 0) ** float(n_markers) for share in (a, b, a + b))
-        result[run] = (1 - next(missed) - next(missed) + next(missed)).clip(0, 1)
+        # As (1 - A)(1 - B) - AB(1 - (1 - odds) ** N), nothing cancels, and float32 will do.
+        odds = (a * b / np.maximum((1 - a) * (1 - b), 1e-30)).astype(np.float32)
+        with np.errstate(divide="ignore"):
+            shares = np.minimum([a, b, odds], 1, dtype=np.float32)
+            in_a, in_b, excess = -np.expm1(np.float32(n_markers) * np.log1p(-shares))
+        result[run] = (in_a * in_b - (1 - in_a) * (1 - in_b) * excess).clip(0, 1)
 
     parallel_map(evaluate, bands(len(result), 1, 1 << 15))
     return result * (n_markers > 1)  # not even a rounding error parts one marker

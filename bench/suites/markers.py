@@ -1,0 +1,33 @@
+"""The marker watershed, from 500 markers or, on a small input, one for every 200 pixels."""
+
+import cv2
+import diplib as dip
+import numpy as np
+from skimage import segmentation
+
+import ncutws
+from bench.harness import Case
+
+
+def cases(data):
+    relief = ncutws.gradient(data.image)
+    count = min(500, data.pixels // 200)
+    markers = np.zeros(relief.shape, np.int32)
+    markers.flat[np.random.default_rng(0).choice(relief.size, count, False)] = range(1, count + 1)
+    seeds = markers.astype(np.uint32)
+    as_bytes = (relief * (255 / (relief.max() or 1))).astype(np.uint8)
+
+    for name, heights in (("watershed", relief), ("watershed, uint8 relief", as_bytes)):
+        peers = {
+            "scikit-image": lambda heights=heights: segmentation.watershed(heights, markers),
+            "DIPlib": lambda heights=heights: dip.SeededWatershed(
+                dip.Image(heights, None),
+                dip.Image(seeds, None),
+                maxDepth=-1,
+                flags={"labels", "no gaps"},
+            ),
+        }
+        if data.image.dtype == np.uint8 and not data.is_volume:
+            # OpenCV takes the image, and writes into its markers.
+            peers["OpenCV"] = lambda: cv2.watershed(data.image, markers.copy())
+        yield Case(name, lambda heights=heights: ncutws.watershed(heights, markers), peers)
