@@ -127,7 +127,7 @@ class Hierarchy:
         with using_workers(workers):
             return relabel(self.basins, table)
 
-    def border_levels(self, axis: int) -> np.ndarray:
+    def _border_levels(self, axis: int, dtype: type = np.float64) -> np.ndarray:
         """The level at which each pixel joins the next one along `axis`; 1 if it never does."""
         first = self.basins[(slice(None),) * axis + (slice(None, -1),)]
         second = self.basins[(slice(None),) * axis + (slice(1, None),)]
@@ -136,8 +136,16 @@ class Hierarchy:
         # Label 0 is a node too, which no merge reaches.
         np.clip(pairs, 0, self.n_basins, out=pairs)
         joins = first_joins(self.merges + 1, self.n_basins + 1, pairs)
-        result = np.zeros(first.shape)
+        result = np.zeros(first.shape, dtype)
         result[differ] = np.append(self.levels, 1)[joins]
+        return result
+
+    def contour_map(self) -> np.ndarray:
+        """The highest level between each pixel and the next along any axis, as float32."""
+        result = np.zeros(self.shape, np.float32)
+        for axis in range(len(self.shape)):
+            before = result[(slice(None),) * axis + (slice(None, -1),)]
+            np.maximum(before, self._border_levels(axis, np.float32), out=before)
         return result
 
     def ucm(self) -> np.ndarray:
@@ -153,7 +161,7 @@ class Hierarchy:
             raise ValueError(f"a contour map needs a 2-D hierarchy, not one of shape {self.shape}")
         height, width = self.shape
         ucm = np.zeros((2 * height + 1, 2 * width + 1))
-        ucm[2:-1:2, 1::2], ucm[1::2, 2:-1:2] = parallel_map(self.border_levels, (0, 1))
+        ucm[2:-1:2, 1::2], ucm[1::2, 2:-1:2] = parallel_map(self._border_levels, (0, 1))
 
         def fill_corners(rows: slice) -> None:
             band = ucm[2 * rows.start + 1 : 2 * rows.stop + 2]

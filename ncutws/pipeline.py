@@ -1,6 +1,8 @@
-"""From an image to its regions."""
+"""From an image to its regions. Each method is imported when it is first asked for."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +10,7 @@ from numpy.typing import ArrayLike
 from ncutws._checks import (
     ChannelAxis,
     Image,
+    Seed,
     Spacing,
     as_image,
     check_choice,
@@ -18,43 +21,153 @@ from ncutws._threads import using_workers
 from ncutws.basins import find_basins
 from ncutws.features import MAX_SIGMA, gradient, smooth
 from ncutws.graph import RegionGraph, build_graph
-from ncutws.hierarchy import check_cut
+from ncutws.hierarchy import Hierarchy, check_cut
 from ncutws.methods import METHODS
-from ncutws.unfitted import unfitted_hierarchy
 
-SG = 500
+_NCUT_SIDE = 500  # a larger image is smoothed as if it had been shrunk to this side
+_MERGING_METHODS = ("default", "unfitted")
 
 
-def segment(image, n_regions=None, level=None, *, workers=None, **options):
+def segment(
+    image: ArrayLike,
+    n_regions: int | None = None,
+    level: float | None = None,
+    *,
+    method: str = "default",
+    detail: float | None = None,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    spacing: Spacing = None,
+    rng: Seed = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> np.ndarray:
+    """Split an image into connected regions.
+
+    Parameters
+    ----------
+    image : (H, W[, C]) or (D, H, W[, C]) array
+        Grey or colour, of any real type and range.
+    n_regions : int, optional
+        Exactly this many regions.
+    level : float, optional
+        In [0, 1]: borders no stronger than this are removed. With neither, the number of regions
+        follows the image.
+    method : str
+        One of `ncutws.methods.METHODS`. The default is fitted to grey and RGB pictures, and
+        hands volumes and other channel counts to "unfitted".
+    detail : float, optional
+        For the default and "unfitted" methods. 2 looks for structures half the size, and so on;
+        the default method then takes longer, up to the image's own resolution.
+    mask : array of bool, optional
+        Pixels to segment. The others get 0, and may be NaN.
+    channel_axis : int, None or "auto"
+        By default a last axis of 3 is colour, and one of 4 is colour with alpha, whose fully
+        transparent pixels lie outside the mask. None means no channels.
+    spacing : sequence of float, optional
+        Distance between pixels along each axis, for volumes and the methods that take them.
+    rng : int or numpy.random.Generator, optional
+        Seed of the methods that draw at random.
+    workers : int, optional
+        Threads to use; by default every core that the process may run on. It changes no result.
+    progress : bool
+        Show a progress bar on long work.
+
+    Returns
+    -------
+    labels : int32 array
+        Labels 1..n without gaps, and 0 outside the mask.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).normal(0.3, 0.05, (96, 96))
+    >>> image[24:72, 24:72] += 0.4
+    >>> int(segment(image).max())
+    2
+    """
     check_cut(n_regions, level)
-    return build_hierarchy(image, workers=workers, **options).cut(n_regions, level, workers=workers)
+    with using_workers(workers):
+        job = _Job(as_image(image, channel_axis, mask), method, detail, spacing, rng, progress)
+        return job.hierarchy(n_regions).cut(n_regions, level)
 
 
 def build_hierarchy(
-    image,
-    contours=None,
+    image: ArrayLike,
+    contours: ArrayLike | None = None,
     *,
-    method="default",
-    mask=None,
-    channel_axis="auto",
-    spacing=None,
-    detail=None,
-    rng=None,
-    workers=None,
-    progress=False,
-):
-    check_choice(method, "method", METHODS)
+    method: str = "default",
+    detail: float | None = None,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    spacing: Spacing = None,
+    rng: Seed = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> Hierarchy:
+    """The nested segmentations that `segment` picks one from.
+
+    Parameters
+    ----------
+    image : (H, W[, C]) or (D, H, W[, C]) array
+    contours : (H, W) or (D, H, W) array, optional
+        Any edge map, thin or thick, to use in place of a method. A level is then the map's mean
+        along a border, after scaling it to [0, 1] if it spans more.
+    method, detail, mask, channel_axis, spacing, rng, workers, progress
+        As in `segment`.
+
+    Returns
+    -------
+    tree : Hierarchy
+
+    Examples
+    --------
+    >>> tree = build_hierarchy(np.random.default_rng(0).random((48, 64, 3)))
+    >>> int(tree.cut(n_regions=5).max()), tree.ucm().shape
+    (5, (97, 129))
+    """
     with using_workers(workers):
-        source = as_image(image, channel_axis, mask)
-        if method == "ncut":
-            from ncutws.ncut import normalized_cut
+        job = _Job(as_image(image, channel_axis, mask), method, detail, spacing, rng, progress)
+        if contours is None:
+            return job.hierarchy()
+        if method != "default" or detail is not None:
+            raise ValueError("contours takes the place of a method: leave out method and detail")
+        from ncutws.edge_maps import as_edge_map, edge_map_hierarchy
 
-            return normalized_cut(_basin_graph(source, None, spacing), progress=progress)
-        return unfitted_hierarchy(source, spacing, detail or 1)
+        return edge_map_hierarchy(job.image, as_edge_map(contours, job.image), spacing)
 
 
-def contour_map(image, **options):
-    return build_hierarchy(image, **options).ucm()[2::2, 2::2].astype(np.float32)
+def contour_map(
+    image: ArrayLike,
+    *,
+    method: str = "default",
+    detail: float | None = None,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    spacing: Spacing = None,
+    rng: Seed = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> np.ndarray:
+    """How strongly a method sees a contour at each pixel.
+
+    That is its density of contours where it has one, and otherwise the levels of its borders.
+    The parameters are those of `segment`.
+
+    Returns
+    -------
+    strengths : (H, W) or (D, H, W) float32 array, in [0, 1]
+
+    Examples
+    --------
+    >>> contour_map(np.eye(32), method="pb").shape
+    (32, 32)
+    """
+    with using_workers(workers):
+        job = _Job(as_image(image, channel_axis, mask), method, detail, spacing, rng, progress)
+        if method in (*_MERGING_METHODS, "ncut"):
+            return job.hierarchy().contour_map()
+        density = job.density()
+        return density / max(1, density.max())
 
 
 def segment_ncut(
@@ -125,9 +238,79 @@ def segment_ncut(
 def _basin_graph(image: Image, sigma: float | None, spacing: Spacing) -> RegionGraph:
     ndim = len(image.shape)
     if sigma is None:
-        sigma = max(1, math.prod(image.shape) ** (1 / ndim) / SG)
+        sigma = max(1, math.prod(image.shape) ** (1 / ndim) / _NCUT_SIDE)
     sigma = check_number(sigma, "sigma", 0, MAX_SIGMA)
     if sigma > 1:
         image = smooth(image, math.sqrt(sigma**2 - 1), spacing)
     basins, _ = find_basins(gradient(image, min(sigma, 1), spacing=spacing), image.mask, ndim)
     return build_graph(basins, image, None, ndim, check_spacing(spacing, ndim))
+
+
+@dataclass(frozen=True)
+class _Job:
+    image: Image
+    method: str
+    detail: float | None
+    spacing: Spacing
+    rng: Seed
+    progress: bool
+
+    def __post_init__(self) -> None:
+        check_choice(self.method, "method", METHODS)
+        check_spacing(self.spacing, len(self.image.shape))
+        if self.detail is not None:
+            check_number(self.detail, "detail", 0.05, 1000)
+            if self.method not in _MERGING_METHODS:
+                raise ValueError(f"detail does not apply to the method {self.method!r}")
+
+    @property
+    def is_picture(self) -> bool:
+        return len(self.image.shape) == 2 and self.image.channels in (1, 3)
+
+    def hierarchy(self, n_regions: int | None = None) -> Hierarchy:
+        if self.method == "default" and self.is_picture:
+            from ncutws.fitted import fitted_hierarchy
+
+            return fitted_hierarchy(self.image, self.detail or 1, self.progress)
+        if self.method in _MERGING_METHODS:
+            from ncutws.unfitted import unfitted_hierarchy
+
+            return unfitted_hierarchy(self.image, self.spacing, self.detail or 1)
+        if self.method == "ncut":
+            from ncutws.ncut import normalized_cut
+
+            graph = _basin_graph(self.image, None, self.spacing)
+            return normalized_cut(graph, n_regions=n_regions, progress=self.progress)
+        if self.method == "gpb":
+            from ncutws.contours import gpb_owt_ucm
+
+            return gpb_owt_ucm(self.image)
+        from ncutws.contrast import contrast_hierarchy
+
+        return contrast_hierarchy(self.density(), mask=self.image.mask)
+
+    def density(self) -> np.ndarray:
+        """The contour maps that Franchi and Angulo compare."""
+        from ncutws import contours, stochastic
+
+        detectors = {
+            "gradient": contours.morphological_gradient,
+            "pb": contours.pb,
+            "gpb": contours.gpb,
+        }
+        if self.method in detectors:
+            return detectors[self.method](self.image)
+        if self.method == "sbsw":
+            return stochastic.spectral_bagging_watershed(
+                self.image, self.rng, progress=self.progress
+            )
+        watershed: Callable[..., np.ndarray] = {
+            "sw": stochastic.stochastic_watershed,
+            "isw": stochastic.improved_watershed,
+            "bsw": stochastic.bagging_watershed,
+        }[self.method]
+        image, spacing = self.image, self.spacing
+        relief = contours.pb(image) if self.is_picture else gradient(image, spacing=spacing)
+        return watershed(
+            relief, rng=self.rng, mask=image.mask, spacing=spacing, progress=self.progress
+        )

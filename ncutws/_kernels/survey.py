@@ -1,0 +1,190 @@
+"""From the pixels of a Lab image to sums over basins and their borders."""
+
+import numpy as np
+
+from ncutws._jit import float_kernel, inline, kernel
+
+BINS = 16
+HISTOGRAMS = 6  # L, a, b, then at two scales each: direction, slope, spots
+MOMENTS = 16
+AREA, LIGHT, CHROMA_A, CHROMA_B, LIGHT_SQUARED, CHROMA_SQUARED, SLOPE, GRAIN = range(8)
+ROW, COLUMN, ROW_SQUARED, COLUMN_SQUARED, ROW_COLUMN = range(8, 13)
+FRAME = 13
+VOTES = 9
+CHROMA_GAIN = 1.6  # colour differences matter more than Lab's own scale says
+
+
+@inline
+def _interpolate(table: np.ndarray, fraction: float) -> float:
+    place = min(max(fraction, np.float32(0)), np.float32(1)) * np.float32(len(table) - 2)
+    index = np.uintp(np.int32(place))
+    step = table[index + np.uintp(1)] - table[index]
+    return table[index] + (place - np.float32(np.int32(place))) * step
+
+
+@float_kernel
+def to_lab(rgb: np.ndarray, linear: np.ndarray, root: np.ndarray, lab: np.ndarray) -> None:
+    """(N, 3) sRGB in [0, 1] to Lab over 100, with the gamma and the cube root as tables."""
+    real = np.float32
+    for pixel in range(len(rgb)):
+        red, green = _interpolate(linear, rgb[pixel, 0]), _interpolate(linear, rgb[pixel, 1])
+        blue = _interpolate(linear, rgb[pixel, 2])
+        # Written as offsets from green, so that grey has exactly no chroma.
+        red, blue = red - green, blue - green
+        x = _interpolate(root, green + real(0.43395) * red + real(0.18984) * blue)
+        y = _interpolate(root, green + real(0.21267) * red + real(0.07217) * blue)
+        z = _interpolate(root, green + real(0.01776) * red + real(0.87277) * blue)
+        lab[pixel, 0] = real(1.16) * y - real(0.16)
+        lab[pixel, 1] = real(5 * CHROMA_GAIN) * (x - y)
+        lab[pixel, 2] = real(2 * CHROMA_GAIN) * (y - z)
+
+
+@inline
+def _squash(value: float, middle: float) -> float:
+    """Spread all numbers over (-1, 1), with `middle` at one half."""
+    return value / (abs(value) + np.float32(middle))
+
+
+@inline
+def _place_slopes(
+    light: np.ndarray, y: int, gain: float, bins: np.ndarray, slopes: np.ndarray, votes: np.ndarray
+) -> None:
+    """The bins of direction and slope along a row of a padded plane, and the directions' weight."""
+    real = np.float32
+    above, row, below = light[y], light[y + 1], light[y + 2]
+    for x in range(len(votes)):
+        dy, dx = below[x + 1] - above[x + 1], row[x + 2] - row[x]
+        # This ratio rises with the angle, from 0 to 8 over half a turn, without an arctangent.
+        across = dx if dy >= 0 else -dx
+        bins[x] = real(4) - real(4) * across / (abs(dx) + abs(dy) + real(1e-9))
+        votes[x] = real(gain) * np.sqrt(dx * dx + dy * dy)
+    for x in range(len(votes)):
+        slopes[x] = min(real(7.7) * np.sqrt(_squash(votes[x], 0.12)), real(7))
+        votes[x] = _squash(votes[x], 0.02)
+
+
+@float_kernel
+def sum_histograms(
+    basins: np.ndarray,
+    lab: np.ndarray,
+    lights: np.ndarray,
+    scratch: np.ndarray,
+    histograms: np.ndarray,
+) -> None:
+    """Soft histograms of each label. `lights` is the padded lightness at three degrees of blur.
+
+    `scratch` holds a row of places and one of weights, already set, for each kind of vote.
+    """
+    real, width = np.float32, basins.shape[1]
+    places, votes = scratch[0], scratch[1]
+    for y in range(len(basins)):
+        colours, labels = lab[y], basins[y]
+        sharp, soft, softer = lights[0, y + 1, 1:], lights[1, y + 1, 1:], lights[2, y + 1, 1:]
+        for channel, middle in ((1, 0.2), (2, 0.3)):
+            row = places[channel]
+            for x in range(width):
+                row[x] = colours[x, channel]
+            for x in range(width):
+                row[x] = min(max(real(7.5) + real(9) * _squash(row[x], middle), real(0)), real(15))
+        _place_slopes(lights[0], y, 1.0, places[3], places[5], votes[3])
+        _place_slopes(lights[1], y, 1.5, places[4], places[6], votes[4])
+        light, fine, coarse = places[0], places[7], places[8]
+        for x in range(width):
+            light[x] = min(max(real(15) * sharp[x], real(0)), real(15))
+        for x in range(width):
+            fine[x] = real(3.5) + real(3.5) * _squash(sharp[x] - soft[x], 0.025)
+            coarse[x] = real(3.5) + real(3.5) * _squash(soft[x] - softer[x], 0.02)
+        for x in range(width):
+            sums = histograms[np.uintp(labels[x])]
+            for kind in range(VOTES):
+                first, last = (BINS * kind, 15) if kind < 3 else (24 + 8 * kind, 7)
+                index = np.int32(places[kind, x])
+                upper = (places[kind, x] - real(index)) * votes[kind, x]
+                sums[np.uintp(first + (index & last))] += votes[kind, x] - upper
+                sums[np.uintp(first + ((index + 1) & last))] += upper
+
+
+@float_kernel
+def sum_moments(
+    basins: np.ndarray, lab: np.ndarray, soft: np.ndarray, slope: np.ndarray, moments: np.ndarray
+) -> None:
+    height, width = basins.shape
+    for y in range(height):
+        for x in range(width):
+            sums = moments[np.uintp(basins[y, x])]
+            light, a, b = lab[y, x, 0], lab[y, x, 1], lab[y, x, 2]
+            sums[AREA] += 1
+            sums[LIGHT] += light
+            sums[CHROMA_A] += a
+            sums[CHROMA_B] += b
+            sums[LIGHT_SQUARED] += light * light
+            sums[CHROMA_SQUARED] += a * a + b * b
+            sums[SLOPE] += slope[y, x]
+            sums[GRAIN] += abs(light - soft[y, x, 0])
+            sums[ROW] += y
+            sums[COLUMN] += x
+            sums[ROW_SQUARED] += y * y
+            sums[COLUMN_SQUARED] += x * x
+            sums[ROW_COLUMN] += y * x
+            sums[FRAME] += (y == 0) | (x == 0) | (y == height - 1) | (x == width - 1)
+
+
+@kernel
+def list_cracks(labels: np.ndarray, width: int, cracks: np.ndarray, pairs: np.ndarray) -> int:
+    """Side-by-side pixels of two basins, the lower label first, and those basins as nodes."""
+    count = 0
+    for jump, stop, span in ((1, len(labels), width - 1), (width, len(labels) - width, width)):
+        for start in range(0, stop, width):
+            for pixel in range(start, start + span):
+                here, there = labels[np.uintp(pixel)], labels[np.uintp(pixel + jump)]
+                place, swap = np.uintp(count), jump * int(here > there)
+                cracks[place, 0], cracks[place, 1] = pixel + swap, pixel + jump - swap
+                pairs[place, 0], pairs[place, 1] = min(here, there) - 1, max(here, there) - 1
+                count += int((here != there) & (min(here, there) > 0))
+    return count
+
+
+@float_kernel
+def sum_cracks(
+    blurs: tuple[np.ndarray, ...],
+    slopes: tuple[np.ndarray, ...],
+    width: int,
+    cracks: np.ndarray,
+    places: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """For each border: its cracks, their normal, the Lab step in each blur, and each crest."""
+    for crack in range(len(cracks)):
+        first, second = np.uintp(cracks[crack, 0]), np.uintp(cracks[crack, 1])
+        row, jump = sums[np.uintp(places[crack])], cracks[crack, 1] - cracks[crack, 0]
+        row[0] += 1
+        row[1 + int(abs(jump) == width)] += 1 if jump > 0 else -1
+        for index in range(3):
+            for channel in range(3):
+                step = blurs[index][second, channel] - blurs[index][first, channel]
+                row[3 + 3 * index + channel] += step
+        for index in range(2):
+            row[12 + index] += max(slopes[index][first], slopes[index][second])
+
+
+@float_kernel
+def open_diagonals(relief: np.ndarray) -> None:
+    """Dig a way round the corner for each pit that could only drain diagonally.
+
+    Rain that flows through pixel faces then leaves half as many basins, as with 8 neighbours,
+    and yet no basin hangs together by a corner, which a contour map could not show.
+    """
+    for y in range(1, len(relief) - 1):
+        above, row, below = relief[y - 1], relief[y], relief[y + 1]
+        for x in range(len(row) - 2):
+            height = row[x + 1]
+            if min(min(row[x], row[x + 2]), min(above[x + 1], below[x + 1])) < height:
+                continue
+            beside = above if min(above[x], above[x + 2]) < min(below[x], below[x + 2]) else below
+            column = x if beside[x] < beside[x + 2] else x + 2
+            if beside[column] < height:
+                channel = np.float32(0.5) * (height + beside[column])
+                if row[column] < beside[x + 1]:
+                    row[column] = channel
+                else:
+                    beside[x + 1] = channel

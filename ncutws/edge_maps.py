@@ -1,0 +1,63 @@
+"""Closed, nested regions from any edge map."""
+
+import dataclasses
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ncutws import _checks
+from ncutws._checks import Image, Spacing, frozen
+from ncutws.basins import find_basins
+from ncutws.features import gradient, smooth
+from ncutws.graph import find_borders, measure_regions
+from ncutws.hierarchy import Hierarchy
+from ncutws.linkage import average_linkage
+from ncutws.unfitted import sink_small_regions
+
+_DEFAULT_SHARE = 0.4  # of the highest level: detectors differ too much for a fixed one
+_SLIVER = 30  # pixels
+
+
+def as_edge_map(contours: ArrayLike, image: Image) -> Image:
+    """A one-channel image in [0, 1]. A map that spans more, or is of integers, is scaled to it."""
+    array = _checks.as_numbers(contours, "contours")
+    _checks.check_shape(array.shape, image.shape, "contours")
+    low, high = map(float, _checks.finite_range(array, "contours", image.mask))
+    low = min(low, 0)
+    span = 255 if array.dtype == np.uint8 and high > 1 else max(high - low, 1)
+    return _checks.as_image(((array - low) / span).astype(np.float32), None, image.mask)
+
+
+def edge_map_hierarchy(image: Image, edges: Image, spacing: Spacing) -> Hierarchy:
+    """Merge the map's basins by its mean along their borders.
+
+    Where the map is blank, a wide blur of it and the image's gradient supply the basins, so that
+    a gap in a contour is bridged where the picture suggests.
+    """
+    halo = smooth(edges, 3, spacing).pixels[..., 0] * np.float32(0.1)
+    relief = gradient(
+        dataclasses.replace(image, unit=1 / (image.high - image.low or 1)), spacing=spacing
+    )
+    relief *= 0.03 * (edges.high or 1) / (relief.max() or 1)
+    relief += halo
+    relief += smooth(edges, 1, spacing).pixels[..., 0]
+    basins, count = find_basins(relief, image.mask, 1)
+    del relief
+
+    crests = _dilate(edges.pixels[..., 0])
+    borders = find_borders(basins, count, 1, frozen(np.maximum(crests, halo, out=crests)))
+    assert borders.strengths is not None
+    kept, means = average_linkage(borders.edges, borders.strengths, borders.lengths, count)
+    areas = measure_regions(basins)[0]
+    merges, levels = sink_small_regions(borders.edges[kept], means.clip(0, 1), areas, _SLIVER)
+    return Hierarchy(basins, merges, levels, _DEFAULT_SHARE * levels.max(initial=0))
+
+
+def _dilate(values: np.ndarray) -> np.ndarray:
+    """A thin line lies on one side of a border; this puts it on both."""
+    result = values.copy()
+    for axis in range(values.ndim):
+        source, target = np.moveaxis(values, axis, 0), np.moveaxis(result, axis, 0)
+        np.maximum(target[1:], source[:-1], out=target[1:])
+        np.maximum(target[:-1], source[1:], out=target[:-1])
+    return result

@@ -1,0 +1,135 @@
+"""What the pixels tell: basins, with sums over each and along their borders."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ncutws._checks import Image, frozen
+from ncutws._kernels import survey as kernels
+from ncutws._kernels.cues import sum_rows
+from ncutws._threads import bands, parallel_map
+from ncutws.basins import find_basins
+from ncutws.edges import distinct_edges, sum_by
+from ncutws.features import gradient, smooth
+
+_UNIT = np.append(np.linspace(0, 1, 4097), 1)
+_LINEAR = np.where(_UNIT > 0.04045, ((_UNIT + 0.055) / 1.055) ** 2.4, _UNIT / 12.92)
+_ROOT = np.where(_UNIT > 0.008856, np.cbrt(_UNIT), 7.787 * _UNIT + 16 / 116)
+_LAB_TABLES = _LINEAR.astype(np.float32), _ROOT.astype(np.float32)
+_OUTLIERS = 0.0005  # share of the values at each end that may lie beyond black and white
+
+# Columns of Regions.borders. Each stage adds one with its scores.
+STEPS, CREST, DIRECTION, SCORES = slice(0, 8), 6, slice(8, 10), slice(10, None)
+
+
+@dataclass(frozen=True)
+class Regions:
+    """A graph of regions. Its tables hold sums, so that merging is adding."""
+
+    moments: np.ndarray  # (n, MOMENTS), with the columns named in _kernels.survey
+    histograms: np.ndarray  # (n, HISTOGRAMS * BINS)
+    edges: np.ndarray
+    lengths: np.ndarray
+    borders: np.ndarray  # (E, columns)
+
+    def __len__(self) -> int:
+        return len(self.moments)
+
+    @property
+    def areas(self) -> np.ndarray:
+        return self.moments[:, kernels.AREA].astype(np.float32)
+
+    def merge(self, groups: np.ndarray, count: int) -> tuple["Regions", np.ndarray]:
+        """The graph of the groups, and the place in it of each present edge; -1 within a group."""
+        first, second = groups.take(self.edges[:, 0]), groups.take(self.edges[:, 1])
+        between = np.flatnonzero(first != second)
+        first, second = first[between], second[between]
+        pairs = np.stack([np.minimum(first, second), np.maximum(first, second)], axis=1)
+        edges, places = distinct_edges(pairs, count)
+        merged = Regions(
+            _rows_by(groups, self.moments, count),
+            _rows_by(groups, self.histograms, count),
+            edges,
+            sum_by(places, self.lengths[between], len(edges)),
+            _rows_by(places, self.borders.take(between, axis=0), len(edges)),
+        )
+        destinations = np.full(len(self.edges), -1, np.int32)
+        destinations[between] = places
+        return merged, destinations
+
+
+def _rows_by(places: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    sums = np.zeros((count, rows.shape[1]), rows.dtype)
+    sum_rows(rows, places, sums)
+    return sums
+
+
+def survey(image: Image) -> tuple[np.ndarray, np.ndarray, Regions]:
+    """The relief, basins and graph of a grey or RGB image, at its own size."""
+    sharp = Image(frozen(to_lab(image)), 1, -1, 1, None)
+    soft = smooth(sharp, 1)
+    softer = smooth(soft, 3**0.5)
+    blurs = sharp.pixels, soft.pixels, softer.pixels
+    slopes = gradient(soft, 0), gradient(softer, 0)
+    relief = slopes[0] + slopes[1]
+    kernels.open_diagonals(relief)
+    basins, count = find_basins(relief, image.mask, 1)
+
+    def sum_moments_and_borders() -> tuple[np.ndarray, ...]:
+        moments = np.zeros((count + 1, kernels.MOMENTS))
+        kernels.sum_moments(basins, blurs[0], blurs[1], slopes[0], moments)
+        return moments[1:], *_sum_borders(basins, count, blurs, slopes)
+
+    jobs = sum_moments_and_borders, lambda: _sum_histograms(basins, count, blurs)
+    (moments, *borders), histograms = parallel_map(lambda job: job(), jobs)
+    return relief, basins, Regions(moments, histograms, *borders)
+
+
+def to_lab(image: Image) -> np.ndarray:
+    """Lab over 100, after stretching the values, so that their encoding does not matter."""
+    values = np.sort(image.pixels[::3, ::3], axis=None)
+    ignored = int(_OUTLIERS * len(values))
+    low, high = float(values[ignored]), float(values[-1 - ignored])
+    if high - low <= 0.01 * (image.high - image.low):  # the outliers are the picture
+        low, high = image.low, image.high
+    real = np.result_type(image.pixels, np.float32).type
+    rgb = np.empty((*image.shape, 3), np.float32)
+    lab = np.empty_like(rgb)
+
+    def convert(rows: slice) -> None:
+        rgb[rows] = (image.pixels[rows] - real(low)) / real(high - low or 1)
+        kernels.to_lab(rgb[rows].reshape(-1, 3), *_LAB_TABLES, lab[rows].reshape(-1, 3))
+
+    parallel_map(convert, bands(*image.shape))
+    return lab
+
+
+def _sum_histograms(basins: np.ndarray, count: int, blurs: tuple[np.ndarray, ...]) -> np.ndarray:
+    lights = np.pad([blur[..., 0] for blur in blurs], ((0, 0), (1, 1), (1, 1)), "edge")
+    scratch = np.ones((2, kernels.VOTES, basins.shape[1]), np.float32)
+    scratch[1, 5:] = 0.5  # two scales share these histograms
+    histograms = np.zeros((count + 1, kernels.HISTOGRAMS * kernels.BINS), np.float32)
+    kernels.sum_histograms(basins, blurs[0], lights, scratch, histograms)
+    return histograms[1:]
+
+
+def _sum_borders(
+    basins: np.ndarray, count: int, blurs: tuple[np.ndarray, ...], slopes: tuple[np.ndarray, ...]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    width = basins.shape[1]
+    cracks, pairs = np.empty((2, 2 * basins.size, 2), np.int32)
+    found = kernels.list_cracks(basins.reshape(-1), width, cracks, pairs)
+    edges, places = distinct_edges(pairs[:found], count)
+    sums = np.zeros((len(edges), 14), np.float32)
+    flat = tuple(blur.reshape(-1, 3) for blur in blurs), tuple(map(np.ravel, slopes))
+    kernels.sum_cracks(*flat, width, cracks[:found], places, sums)
+
+    columns = np.ascontiguousarray(sums.T)
+    (lengths, dx, dy), steps, crests = columns[:3], columns[3:12].reshape(3, 3, -1), columns[12:]
+    chord, staircase = dx * dx + dy * dy, np.abs(dx) + np.abs(dy) + 1
+    stretch = staircase / np.sqrt(chord + staircase)  # a diagonal has a smaller step at each crack
+    lightness = np.abs(steps[:, 0]) * stretch
+    chroma = np.sqrt(steps[:, 1] ** 2 + steps[:, 2] ** 2) * stretch
+    # Doubled angles add up along a straight border, whichever way its pieces face.
+    direction = np.array([dx * dx - dy * dy, 2 * dx * dy]) * (lengths / (chord + 1))
+    return edges, lengths, np.concatenate([lightness, chroma, crests, direction]).T.copy()

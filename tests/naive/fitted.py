@@ -1,0 +1,77 @@
+"""The default segmenter's sums, cues and changes of size."""
+
+import numpy as np
+
+
+def soft_histogram(places, weights, bins):
+    """Each place gives its weight to the two nearest bins, around a circle."""
+    distance = np.abs(places[:, None] - np.arange(bins))
+    return weights @ np.maximum(0, 1 - np.minimum(distance, bins - distance))
+
+
+def histograms(region, lab, lights):
+    def squash(values, middle):
+        return values / (np.abs(values) + middle)
+
+    ones = np.ones(region.sum())
+    light, a, b = lab[region].T
+    colours = [15 * light, 7.5 + 9 * squash(a, 0.2), 7.5 + 9 * squash(b, 0.3)]
+    directions, slopes = [], []
+    for plane, gain in zip(lights, (1, 1.5), strict=False):
+        padded = np.pad(plane, 1, "edge")
+        dy, dx = padded[2:, 1:-1] - padded[:-2, 1:-1], padded[1:-1, 2:] - padded[1:-1, :-2]
+        dy, dx = dy[region], dx[region]
+        slope = gain * np.hypot(dy, dx)
+        turn = 4 - 4 * np.where(dy >= 0, dx, -dx) / (abs(dx) + abs(dy) + 1e-9)
+        directions.append(soft_histogram(turn, squash(slope, 0.02), 8))
+        slopes.append(soft_histogram(np.minimum(7.7 * squash(slope, 0.12) ** 0.5, 7), ones / 2, 8))
+    spots = [
+        soft_histogram(3.5 + 3.5 * squash((lights[i] - lights[i + 1])[region], middle), ones / 2, 8)
+        for i, middle in enumerate((0.025, 0.02))
+    ]
+    colours = [soft_histogram(places.clip(0, 15), ones, 16) for places in colours]
+    return np.concatenate(colours + directions + slopes + spots)
+
+
+def border_sums(labels, values):
+    """{(node, node): (cracks, summed step in `values` from the lower label to the higher)}"""
+    sums = {}
+    for y, x in np.ndindex(labels.shape):
+        for other in ((y + 1, x), (y, x + 1), (y - 1, x), (y, x - 1)):
+            inside = 0 <= other[0] < labels.shape[0] and 0 <= other[1] < labels.shape[1]
+            if inside and 0 < labels[y, x] < labels[other]:
+                key = (labels[y, x] - 1, labels[other] - 1)
+                sums[key] = sums.get(key, 0) + np.array([1, values[other] - values[y, x]])
+    return sums
+
+
+def continuations(edges, scores):
+    score = {frozenset(edge): value for edge, value in zip(edges.tolist(), scores, strict=True)}
+    result = []
+    for a, b in edges.tolist():
+        branches = [
+            (score[frozenset((a, c))], score[frozenset((b, c))])
+            for c in np.unique(edges).tolist()
+            if {frozenset((a, c)), frozenset((b, c))} <= score.keys()
+        ]
+        stronger = [max(pair) for pair in branches]
+        imbalance = max((abs(first - second) for first, second in branches), default=0)
+        result.append((min(stronger, default=1), max(stronger, default=0), imbalance))
+    return np.reshape(result, (-1, 3)).T
+
+
+def box_means(pixels, shape):
+    height, width = pixels.shape[:2]
+    fine = pixels.repeat(shape[0], axis=0).repeat(shape[1], axis=1)
+    return fine.reshape(shape[0], height, shape[1], width, -1).mean(axis=(1, 3))
+
+
+def open_diagonals(relief):
+    relief = relief.copy()
+    for y, x in np.ndindex(max(0, len(relief) - 2), max(0, relief.shape[1] - 2)):
+        block = relief[y : y + 3, x : x + 3]
+        row, column = min([(2, 2), (2, 0), (0, 2), (0, 0)], key=block.__getitem__)
+        if block[row, column] < block[1, 1] == min(*block[1], *block[:, 1]):
+            way = min([(row, 1), (1, column)], key=block.__getitem__)
+            block[way] = (block[1, 1] + block[row, column]) / 2
+    return relief

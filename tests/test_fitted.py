@@ -1,0 +1,146 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from naive import core
+from naive import fitted as naive
+from skimage import color
+from strategies import masked_reliefs, planes, reliefs, seeds
+
+import ncutws
+from ncutws import scales
+from ncutws._checks import Image, as_image
+from ncutws._kernels import cues
+from ncutws._kernels import survey as columns
+from ncutws.edges import neighbour_lists
+from ncutws.features import smooth
+from ncutws.fitted.combiner import TABLE
+from ncutws.fitted.survey import survey, to_lab
+
+
+def coloured(relief, seed):
+    palette = np.random.default_rng(seed).integers(0, 256, (100, 3), np.uint8)
+    return palette[relief.astype(int)]
+
+
+def test_lab_is_the_standard_one():
+    image = np.random.default_rng(0).integers(0, 256, (12, 12, 3), np.uint8)
+    image[0, 0], image[3, 3] = 0, 255
+    expected = color.rgb2lab(image) / 100 * [1, columns.CHROMA_GAIN, columns.CHROMA_GAIN]
+    np.testing.assert_allclose(to_lab(as_image(image)), expected, atol=1e-3)
+
+
+@given(masked_reliefs(planes), seeds)
+def test_the_survey_equals_the_reference(case, seed):
+    image = as_image(coloured(case[0], seed), mask=case[1])
+    _, basins, regions = survey(image)
+    assert core.is_labelling(basins, case[1], connectivity=1)
+    lab = to_lab(image)
+    soft = smooth(Image(lab, 1, 0, 1, None), 1)
+    lights = [lab[..., 0], soft.pixels[..., 0], smooth(soft, 3**0.5).pixels[..., 0]]
+    for node in range(basins.max()):
+        region = basins == node + 1
+        y, x = np.nonzero(region)
+        found = regions.moments[node, [columns.AREA, columns.ROW_COLUMN, 1, 2, 3]]
+        np.testing.assert_allclose(found, [len(y), y @ x, *lab[region].sum(0)], atol=1e-3)
+        expected = naive.histograms(region, lab, lights)
+        np.testing.assert_allclose(regions.histograms[node], expected, atol=2e-3)
+    sums = naive.border_sums(basins, lights[0])
+    assert list(map(tuple, regions.edges)) == sorted(sums)
+    lengths, steps = np.reshape([sums[edge] for edge in sorted(sums)], (-1, 2)).T
+    np.testing.assert_array_equal(regions.lengths, lengths)
+    found = regions.borders[:, 0]  # stretched by up to the root of two on a diagonal
+    assert (found >= abs(steps) - 1e-4).all() and (found <= 1.42 * abs(steps) + 1e-4).all()
+
+
+@given(reliefs(planes))
+def test_opening_diagonals_equals_the_reference(relief):
+    expected = naive.open_diagonals(relief)
+    columns.open_diagonals(relief)
+    np.testing.assert_array_equal(relief, expected)
+
+
+@given(reliefs(planes), seeds)
+def test_graph_cues_equal_the_reference(relief, seed):
+    rng = np.random.default_rng(seed)
+    graph = ncutws.region_graph(ncutws.rainfall(relief))
+    nodes, edges = graph.n_nodes, graph.edges.copy()
+    starts, neighbours, through = neighbour_lists(edges, nodes)
+    scores = rng.integers(0, 5, len(edges)).astype(np.float32) / 4
+    junctions = np.empty((3, len(edges)), np.float32)
+    cues.continuations(starts, neighbours, through, scores, np.full(nodes, -1, "f4"), junctions)
+    np.testing.assert_allclose(junctions, naive.continuations(edges, scores))
+
+    values, mixed = rng.random((2, nodes, 6), np.float32)
+    shares = np.zeros((nodes, nodes))
+    shares[tuple(edges.T)] = shares[tuple(edges.T[::-1])] = scores / 20
+    cues.diffuse(values, starts, neighbours, scores[through] / 20, mixed)
+    expected = shares @ values + (1 - shares.sum(axis=1, keepdims=True)) * values
+    np.testing.assert_allclose(mixed, expected, atol=1e-5)
+
+    groups = values.reshape(nodes, 3, 2)
+    cues.group_distances(groups, edges, junctions)
+    expected = ((groups[edges[:, 0]] - groups[edges[:, 1]]) ** 2).sum(axis=-1).T
+    np.testing.assert_allclose(junctions, expected, atol=1e-5)
+
+
+@given(reliefs(planes), planes, seeds)
+def test_shrinking_takes_box_means(relief, shape, seed):
+    image, shape = coloured(relief, seed), tuple(np.minimum(shape, relief.shape).tolist())
+    small = scales.shrink(as_image(image), shape)
+    np.testing.assert_allclose(small.pixels, naive.box_means(image, shape), atol=1e-2)
+
+
+@given(masked_reliefs(planes), seeds, st.sampled_from([None, 0.05]))
+def test_cuts_are_connected_and_nest_at_any_working_scale(case, seed, detail):
+    grow = np.ones((1, 1) if detail is None else (3, 4), int)
+    image = coloured(np.kron(case[0], grow), seed)
+    mask = None if case[1] is None else np.kron(case[1], grow) > 0
+    tree = ncutws.build_hierarchy(image, mask=mask, detail=detail)
+    finer, fewest = tree.basins, tree.n_basins - len(tree.merges)
+    for count in np.unique(np.linspace(fewest, tree.n_basins, 6, dtype=int))[::-1]:
+        labels = tree.cut(count)
+        assert labels.max() == count
+        assert core.is_labelling(labels, mask, connectivity=1)
+        assert core.nests(finer, labels)
+        finer = labels
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("shape", [(64, 64), (300, 400, 3), (900, 1200)])
+def test_noise_is_one_region(shape):
+    rng = np.random.default_rng(5)
+    assert ncutws.segment(rng.random(shape)).max() == 1
+    assert ncutws.segment(rng.normal(size=shape)).max() == 1
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("noise", [0, 12])
+def test_borders_of_a_large_drawing_lie_on_its_curves(noise):
+    y, x = np.ogrid[:1800, :2400]
+    depth = 600 + 90 * np.sin(5 * np.arctan2(y - 900, x - 1200)) - np.hypot(y - 900, x - 1200)
+    image = np.where(depth > 0, 170, 90) + np.random.default_rng(0).normal(0, noise, depth.shape)
+    labels = ncutws.segment(image.astype(np.uint8))
+    assert labels.max() == 2
+    assert np.mean(abs(depth[:, 1:][labels[:, 1:] != labels[:, :-1]]) < 1.5) > 0.97
+
+
+@pytest.mark.compiled
+def test_detail_finds_small_structures():
+    y, x = np.ogrid[:1600, :2000]
+    dots = np.hypot(y % 200 - 100, x % 200 - 100) < 6
+    image = 0.3 + 0.4 * dots + np.random.default_rng(0).normal(0, 0.03, dots.shape)
+    assert ncutws.segment(image, detail=4).max() == 81
+
+
+def test_scores_on_bsds500_val(shared):
+    images, truths = ncutws.metrics.bsds500(shared / "bsds500", "val")
+    trees = [ncutws.build_hierarchy(ncutws.io.read_image(path)) for path in images.values()]
+    truths = [ncutws.metrics.read_truth(path) for path in truths.values()]
+    thresholds = np.linspace(0.15, 0.3, 7)
+    assert ncutws.metrics.boundary_scores(trees, truths, thresholds=thresholds).ods >= 0.735
+    assert ncutws.metrics.region_scores([tree.cut() for tree in trees], truths).covering.ods >= 0.62
+
+
+def test_the_table_is_small():
+    assert TABLE.stat().st_size < 100_000
