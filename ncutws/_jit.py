@@ -6,8 +6,11 @@ on a plain install its threading layers abort after a fork or under two calling 
 
 import contextlib
 import functools
+import glob
 import hashlib
 import inspect
+import os
+import pickle
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -15,10 +18,25 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
+
+from ncutws._files import atomic_write
 
 Compiled = Callable[..., Any]
 
+_numba: Any = numba  # its type stubs lack most settings
+
 _KERNEL_IMPORT = re.compile(rb"^from ncutws\._kernels\.(\w+) import", re.MULTILINE)
+
+# A child forked while another thread compiles would wait for the compiler forever.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=global_compiler_lock._lock.acquire,
+        after_in_parent=global_compiler_lock._lock.release,
+        after_in_child=global_compiler_lock._lock.release,
+    )
 
 
 @functools.cache
@@ -31,12 +49,47 @@ def _fingerprint(source: Path) -> bytes:
     return digest.digest()
 
 
-class _SourceCache(FunctionCache):
-    """Numba's own cache misses a change to a helper in another file, and so runs stale code."""
+class _Entries:
+    """One file for each compiled signature, named after everything that it depends on.
 
-    def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
-        source = Path(inspect.getfile(self._py_func))
-        return (*super()._index_key(sig, codegen), _fingerprint(source), numba.config.BOUNDSCHECK)
+    Numba's own index of numbered files runs stale code when a helper in another file changes, and
+    can point at the wrong file when two processes save at once or the disk fills up.
+    """
+
+    def __init__(self, folder: str, name: str, source: Path) -> None:
+        self.folder, self.name = Path(folder), name
+        # Hashed on import: by the first call, an upgrade may have replaced the files.
+        self.version = f"{name}.{_fingerprint(source).hex()[:16]}"
+
+    def _path(self, key: Any) -> Path:
+        setting = key, numba.__version__, _numba.config.BOUNDSCHECK
+        digest = hashlib.sha256(repr(setting).encode()).hexdigest()[:16]
+        return self.folder / f"{self.version}.{digest}.nbc"
+
+    def load(self, key: Any) -> Any:
+        try:
+            return pickle.loads(self._path(key).read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+
+    def save(self, key: Any, data: Any) -> None:
+        with atomic_write(self._path(key)) as file:
+            file.write(dumps(data))
+        for path in self.folder.glob(f"{glob.escape(self.name)}.*.nbc"):
+            if not path.name.startswith(self.version):
+                path.unlink(missing_ok=True)
+
+
+class _SourceCache(FunctionCache):
+    def __init__(self, function: Compiled) -> None:
+        super().__init__(function)
+        source = Path(inspect.getfile(function))
+        self._cache_file: Any = _Entries(self.cache_path, self._impl.filename_base, source)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import all that it can compile, and SciPy, which takes half a second.
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs a compilation, not the result
@@ -44,12 +97,12 @@ class _SourceCache(FunctionCache):
 
 
 def _compile(function: Compiled, **options: Any) -> Compiled:
-    if numba.config.DISABLE_JIT:
+    if _numba.config.DISABLE_JIT:
         return function
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+    dispatcher = _numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
         function
     )
-    with contextlib.suppress(RuntimeError):  # no writable folder: compile in each process
+    with contextlib.suppress(RuntimeError, OSError):  # no writable folder: compile in each process
         dispatcher._cache = _SourceCache(function)
     return dispatcher
 

@@ -79,7 +79,13 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
             finally:
                 pending.clear()  # after an error or Ctrl-C, the other threads stop too
 
-    futures = [_process.pool.submit(work) for _ in range(helpers)]
+    futures = []
+    try:
+        for _ in range(helpers):
+            futures.append(_process.pool.submit(work))
+    except RuntimeError as error:  # a server's threads may outlive the main one, and its pools
+        if "shutdown" not in str(error):
+            raise
     work()
     for future in futures:
         if not future.cancel():  # never wait behind another caller's work

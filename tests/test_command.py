@@ -15,7 +15,6 @@ import ncutws
 from ncutws import io
 from ncutws.cli import main
 from ncutws.methods import METHODS
-from ncutws.pipeline import contour_map
 
 pytestmark = pytest.mark.compiled
 COMMAND = [sys.executable, "-m", "ncutws"]
@@ -78,7 +77,10 @@ def test_every_output(tmp_path, out, run):
     assert np.array_equal(labels, ncutws.segment(scene(), 2))
     assert np.array_equal(labels, ncutws.Hierarchy.load(out / "Café 1.hierarchy.npz").cut(2))
     assert io.read_image(out / "Café 1.overlay.jpg").shape == (48, 64, 3)
-    assert np.abs(io.read_image(out / "Café 1.contours.png") - 255 * contour_map(scene())).max() < 1
+    assert (
+        np.abs(io.read_image(out / "Café 1.contours.png") - 255 * ncutws.contour_map(scene())).max()
+        < 1
+    )
     assert len(json.loads((out / "Café 1.regions.geojson").read_text())["features"]) == 2
     rows = list(csv.DictReader((out / "Café 1.regions.csv").read_text("utf-8-sig").splitlines()))
     assert sum(int(row["area"]) for row in rows) == labels.size and rows[0]["file"] == "Café 1.PNG"

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ncutws import draw, io, pipeline
+import ncutws
+from ncutws import draw, io
 from ncutws._checks import check_integer, check_shape
 from ncutws.cli.segment import ncut_options
 from ncutws.io._writing import MAX_JPEG_SIDE
@@ -92,22 +93,22 @@ def segment_file(
         "rng": arguments.seed,
     }
     if parameters := ncut_options(arguments):
-        labels = pipeline.segment_ncut(image, n_regions=arguments.regions, **parameters, **shared)
+        labels = ncutws.segment_ncut(image, n_regions=arguments.regions, **parameters, **shared)
     elif arguments.hierarchy:
-        tree = pipeline.build_hierarchy(image, **options)
+        tree = ncutws.build_hierarchy(image, **options)
         labels = tree.cut(arguments.regions, arguments.level)
         with writing("hierarchy") as target:
             tree.save(target)
         del tree
     else:
-        labels = pipeline.segment(image, arguments.regions, arguments.level, **options)
+        labels = ncutws.segment(image, arguments.regions, arguments.level, **options)
 
     with writing("labels") as target:
         io.write_labels(target, labels, spacing=picture.spacing, unit=picture.unit)
     part = overlay_part(labels.shape, MAX_JPEG_SIDE)
     write_overlay(image[part], axis, labels[part], writing)
     if arguments.contours:
-        strengths = np.rint(255 * pipeline.contour_map(image, **options)).astype(np.uint8)
+        strengths = np.rint(255 * ncutws.contour_map(image, **options)).astype(np.uint8)
         with writing("contours") as target:
             io.write_image(target, draw.contact_sheet(strengths) if labels.ndim == 3 else strengths)
     if arguments.table:

@@ -93,7 +93,7 @@ class Basins:
         self.labels = tiling.paint(label, *self.arrays, dtype=dtype, data=arguments)
 
     def gather(self, function: Callable[..., Any]) -> da.Array:
-        """``function(block, labels, relief)`` with a halo of one after each chunk. Needs `derive`."""
+        """``function(block, labels, relief)`` with a halo of one after a chunk. Needs `derive`."""
         measure = functools.partial(_measure, self.open, function)
         return self.tiling.gather(measure, *self.arrays, data=self.numbering)
 
