@@ -139,3 +139,16 @@ def gather_cells(
                     value = source[np.uintp(places[x])]
                     target[x] = factor * np.float32(value)
                     present[value] = True
+
+
+@float_kernel
+def move_weighted(gradient: np.ndarray, weights: np.ndarray, length: int, sums: np.ndarray) -> None:
+    """Add the output of `add_bins` to each of (N, 8, PLANE) `sums`, and leave zeros behind."""
+    for orientation in range(8):
+        source = gradient[orientation * PLANE :]
+        for index in range(len(weights)):
+            target, weight = sums[index, orientation], np.float32(weights[index])
+            for at in range(length):
+                target[at] += weight * source[at]
+        for at in range(length):
+            source[at] = 0

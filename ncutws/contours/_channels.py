@@ -12,7 +12,6 @@ from ncutws._kernels.textons import CHUNK, label_textons, nearest_centres, to_la
 from ncutws._threads import bands, parallel_map, serial_blas
 from ncutws.contours._tiles import Tile, along_and_across, flat_taps, mirrored, padded, tiles
 
-TEXTONS = 32
 _SIGMA, _REACH = 2.0, 6
 _SAMPLES = 8 * CHUNK
 _ITERATIONS = 10
@@ -94,10 +93,10 @@ def _sample_responses(
     return np.pad(responses, ((0, 0), (0, -len(bank) % TAP_GROUP)))
 
 
-def _cluster(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _cluster(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """K-means, started from the first points that differ by more than rounding."""
-    first = np.unique(np.rint(points[: 8 * TEXTONS]) + 0, axis=0, return_index=True)[1]
-    centres = points[np.sort(first)[:TEXTONS]], np.arange(points.shape[1]) * CHUNK
+    first = np.unique(np.rint(points[: 8 * count]) + 0, axis=0, return_index=True)[1]
+    centres = points[np.sort(first)[:count]], np.arange(points.shape[1]) * CHUNK
     chunks = points.reshape(-1, CHUNK, points.shape[1]).transpose(0, 2, 1).copy()
     labels, scratch = np.empty((len(chunks), CHUNK), np.uint8), np.empty((3, CHUNK), np.float32)
     for _ in range(_ITERATIONS):
@@ -111,9 +110,9 @@ def _cluster(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return centres
 
 
-def textons(grey: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-    """Each pixel's cluster of filter responses."""
-    centres = _cluster(_sample_responses(grey, mask, np.random.default_rng(0)))
+def textons(grey: np.ndarray, mask: np.ndarray | None, count: int) -> np.ndarray:
+    """Each pixel's cluster, out of `count`, of filter responses."""
+    centres = _cluster(_sample_responses(grey, mask, np.random.default_rng(0)), count)
     result = np.empty(grey.shape, np.uint8)
 
     def label(tile: Tile) -> None:

@@ -8,7 +8,14 @@ from ncutws._kernels.arcs import weigh_cracks
 from ncutws._threads import bands, parallel_map, using_workers
 from ncutws.basins import find_basins
 from ncutws.contours._local import Cues, store
-from ncutws.contours._pb import THIN, Strongest, check_thin, multiscale_weights, weights_for
+from ncutws.contours._pb import (
+    LEARNED_TEXTONS,
+    THIN,
+    Strongest,
+    check_thin,
+    multiscale_weights,
+    weights_for,
+)
 from ncutws.contours._spectral import spectral_gradient
 from ncutws.contours._tiles import Tile
 from ncutws.edges import distinct_edges
@@ -27,8 +34,8 @@ _GLOBAL_COLOUR = 8 * np.array(
 )
 _GLOBAL_GREY = 8 * np.array([[0, 0, 0.0054, 0], [0, 0.0048, 0.0049, 0.0264]])
 # Fitted on BSDS500 train, since our spectral gradient has a scale of its own.
-_SPECTRAL_WEIGHT = 1.9
-_GAIN = 1.4
+_SPECTRAL_WEIGHT = 2.2
+_GAIN = 1.25
 _DEFAULT_LEVEL = 0.2  # where the covering is best
 
 
@@ -49,10 +56,11 @@ def _globalize(image: Image, oriented: np.ndarray | None = None) -> Strongest:
             store(oriented, tile, sums[1])
 
     weights = multiscale_weights(image), weights_for(image, _GLOBAL_COLOUR, _GLOBAL_GREY)
-    Cues(image).sum(np.array(weights), collect)
+    Cues(image, LEARNED_TEXTONS).sum(np.array(weights), collect)
     spectral = spectral_gradient(local, image.mask)
     spectral *= _SPECTRAL_WEIGHT
     total.strength += spectral
+    total.orientation = local.orientation  # its smaller discs follow a contour more closely
     if oriented is not None:
         oriented += spectral
     return total
@@ -91,9 +99,9 @@ def spectral_pb(
     thin = check_thin(thin)
     with using_workers(workers):
         source = as_image(image, channel_axis, mask, ndim=(2,))
-        found = Strongest.of(source, multiscale_weights(source))
+        found = Strongest.of(source, multiscale_weights(source), LEARNED_TEXTONS)
         found.strength = spectral_gradient(found, source.mask)
-        relief = found.relief(thin, source.mask)
+        relief = found.relief(thin, source.mask, np.copy)
     relief /= relief.max() or 1
     return relief
 
@@ -128,13 +136,7 @@ def gpb(
     thin = check_thin(thin)
     with using_workers(workers):
         source = as_image(image, channel_axis, mask, ndim=(2,))
-        relief = _globalize(source).relief(thin, source.mask)
-
-        def finish(rows: slice) -> None:
-            relief[rows] = _probability(relief[rows])
-
-        parallel_map(finish, bands(*relief.shape))
-    return relief
+        return _globalize(source).relief(thin, source.mask, _probability)
 
 
 def _weigh_arcs(basins: np.ndarray, count: int, oriented: np.ndarray) -> tuple[np.ndarray, ...]:

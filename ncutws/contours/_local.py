@@ -10,7 +10,16 @@ from collections.abc import Callable
 import numpy as np
 
 from ncutws._checks import Image
-from ncutws._kernels.half_discs import COLUMNS, PITCH, PLANE, RADIUS, ROWS, add_bins, gather_cells
+from ncutws._kernels.half_discs import (
+    COLUMNS,
+    PITCH,
+    PLANE,
+    RADIUS,
+    ROWS,
+    add_bins,
+    gather_cells,
+    move_weighted,
+)
 from ncutws._kernels.oriented import TAP_GROUP, add_doubled, correlate_planes
 from ncutws._threads import parallel_map
 from ncutws.contours._channels import quantise, textons
@@ -18,7 +27,7 @@ from ncutws.contours._tiles import Tile, along_and_across, flat_taps, mirrored, 
 
 RADII = (3, 5, 10, 20)
 _CELLS = (1, 1, 2, 4)
-_SMOOTHING, _SMOOTHING_ALONG = 5, 1.5  # half axes of the window
+_SMOOTHING, _SMOOTHING_ALONG = 5, 2  # half axes of the window
 # Cubic B-splines this far apart are as wide as Gaussians of 2.5 and 1.25 bins out of 25.
 _BRIGHTNESS_BIN, _COLOUR_BIN = 255 * 0.1 * np.sqrt(3), 255 * 0.05 * np.sqrt(3)
 
@@ -42,10 +51,10 @@ def _smoothing_taps() -> tuple[np.ndarray, np.ndarray]:
 class Cues:
     """The channels of an image, ready for `sum`. The last one holds the textons."""
 
-    def __init__(self, image: Image) -> None:
+    def __init__(self, image: Image, n_textons: int) -> None:
         self.shape = image.shape
         self.planes = quantise(image)
-        self.planes[-1] = textons(self.planes[-1], image.mask)
+        self.planes[-1] = textons(self.planes[-1], image.mask, n_textons)
         colour = [_BRIGHTNESS_BIN, _COLOUR_BIN, _COLOUR_BIN]
         self.bin_widths = [*(colour if image.channels == 3 else colour[:1] * image.channels), 1.0]
 
@@ -93,7 +102,7 @@ class Cues:
         places = pixels(tile.top, rows, self.shape[0]), pixels(tile.left, columns, self.shape[1])
         values = np.zeros((cell * cell, places[0].shape[1] * PITCH), np.float32)
         plane = np.empty(values.shape[1], np.float32)
-        sums = np.zeros((len(weights), 8 * PLANE), np.float32)
+        one, sums = np.zeros(8 * PLANE, np.float32), np.zeros((len(weights), 8, PLANE), np.float32)
         for channel, width in enumerate(self.bin_widths):
             scales = [
                 s for s, size in enumerate(_CELLS) if size == cell and weights[:, channel, s].any()
@@ -106,14 +115,11 @@ class Cues:
             if soft:
                 bins = np.arange(int(bins[0] / width) - 1, int(bins[-1] / width) + 3)
             for scale in scales:
-                small, gradient = RADII[scale] < RADIUS, np.zeros(8 * PLANE, np.float32)
-                add_bins(
-                    values, bins.astype(np.float32), soft, (rows, columns, small), plane, gradient
-                )
+                small = RADII[scale] < RADIUS
+                add_bins(values, bins.astype(np.float32), soft, (rows, columns, small), plane, one)
                 mass = (32 if small else 80) * cell * cell * (6 if soft else 1)
-                for total, weight in zip(sums, weights[:, channel, scale], strict=True):
-                    total += np.float32(weight / mass) * gradient
-        return sums.reshape(len(weights), 8, PLANE)
+                move_weighted(one, weights[:, channel, scale] / mass, rows * PITCH, sums)
+        return sums
 
 
 def store(whole: np.ndarray, tile: Tile, sums: np.ndarray) -> None:

@@ -1,5 +1,7 @@
 """The local detectors, Pb and multiscale Pb."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -24,6 +26,8 @@ _MULTISCALE_COLOUR = 8 * np.array(
 _MULTISCALE_GREY = 8 * np.array([[0.0245, 0.0220, 0.0233, 0], [0, 0.0208, 0.0210, 0.0229]])
 
 THIN = 0.5
+_PB_TEXTONS = 32  # as in the paper
+LEARNED_TEXTONS = 64  # what the weights were learned with
 
 
 def weights_for(image: Image, colour: np.ndarray, grey: np.ndarray) -> np.ndarray:
@@ -49,9 +53,9 @@ class Strongest:
         self.orientation = np.empty(shape, np.uint8)
 
     @classmethod
-    def of(cls, image: Image, weights: np.ndarray) -> "Strongest":
+    def of(cls, image: Image, weights: np.ndarray, n_textons: int) -> "Strongest":
         found = cls(image.shape)
-        Cues(image).sum(weights[np.newaxis], lambda tile, sums: found.add(tile, sums[0]))
+        Cues(image, n_textons).sum(weights[np.newaxis], lambda tile, sums: found.add(tile, sums[0]))
         return found
 
     def add(self, tile: Tile, oriented: np.ndarray) -> None:
@@ -65,18 +69,25 @@ class Strongest:
         )
         return found
 
-    def relief(self, thin: float, mask: np.ndarray | None) -> np.ndarray:
-        """The finished map, made in place."""
-        if thin:
-            self.strength *= np.maximum(self.crests(), np.float32(1 - thin))
-        if mask is not None:
-            self.strength *= mask
+    def relief(
+        self, thin: float, mask: np.ndarray | None, rescale: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """The finished map, made in place. Crests are found before `rescale` can flatten them."""
+        crests = self.crests() if thin else None
+
+        def finish(rows: slice) -> None:
+            band = rescale(self.strength[rows])
+            if crests is not None:
+                band *= np.maximum(crests[rows], np.float32(1 - thin))
+            self.strength[rows] = band if mask is None else band * mask[rows]
+
+        parallel_map(finish, bands(*self.strength.shape))
         return self.strength
 
 
-def _mean_gradient(image: Image, weights: np.ndarray, thin: float) -> np.ndarray:
-    relief = Strongest.of(image, weights / weights.sum()).relief(thin, image.mask)
-    return np.minimum(relief, 1, out=relief)  # smoothing can overshoot
+def _mean_gradient(image: Image, weights: np.ndarray, n_textons: int, thin: float) -> np.ndarray:
+    found = Strongest.of(image, weights / weights.sum(), n_textons)
+    return found.relief(thin, image.mask, lambda band: np.minimum(band, 1))  # smoothing overshoots
 
 
 def pb(
@@ -124,7 +135,7 @@ def pb(
     thin = check_thin(thin)
     with using_workers(workers):
         source = as_image(image, channel_axis, mask, ndim=(2,))
-        return _mean_gradient(source, weights_for(source, _PB_COLOUR, _PB_GREY), thin)
+        return _mean_gradient(source, weights_for(source, _PB_COLOUR, _PB_GREY), _PB_TEXTONS, thin)
 
 
 def multiscale_pb(
@@ -157,4 +168,4 @@ def multiscale_pb(
     thin = check_thin(thin)
     with using_workers(workers):
         source = as_image(image, channel_axis, mask, ndim=(2,))
-        return _mean_gradient(source, multiscale_weights(source), thin)
+        return _mean_gradient(source, multiscale_weights(source), LEARNED_TEXTONS, thin)

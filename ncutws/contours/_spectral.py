@@ -19,17 +19,17 @@ from ncutws.spectral import smallest_eigenvectors, weight_matrix
 
 EIGENVECTORS = 16
 _NODES = 1400
-_AFFINITY_SCALE = 0.12  # of mPb; fitted on BSDS500 train
+_AFFINITY_SCALE = 0.155  # of the square root of mPb; fitted on BSDS500 train
 _BELL = np.array([1, 5, 10, 10, 5, 1]) / 32  # from corners to pixel centres, sigma about 1
 
 
 def _near_crests(local: Strongest) -> np.ndarray:
-    """Strength within a pixel of a crest: a border that only runs up a slope is no barrier."""
+    """Root of the strength beside crests: a border that only runs up a slope is no barrier."""
     near = local.crests()
     for view in (near, near.T):
         view[1:] |= view[:-1]
         view[:-1] |= view[1:]
-    return local.strength * near
+    return np.sqrt(local.strength) * near
 
 
 def _graph(local: Strongest) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -22,7 +22,8 @@ def as_thresholds(thresholds: int | ArrayLike, top: float) -> np.ndarray:
     """Ascending thresholds; a count spreads them evenly between 0 and `top`."""
     if np.ndim(thresholds) == 0:
         count = check_integer(thresholds, "thresholds", 1, MAX_THRESHOLDS)
-        return top * np.arange(1, count + 1) / (count + 1)
+        # Rounded as in the benchmark, which decides on what side of 1/3 the byte 85 falls.
+        return top * np.linspace(1 / (count + 1), 1 - 1 / (count + 1), count)
     values = as_numbers(thresholds, "thresholds").astype(float)
     if values.ndim != 1 or not np.isfinite(values).all() or (values < 0).any():
         raise ValueError("thresholds must be a count, or a list of finite numbers of at least 0")
@@ -77,7 +78,8 @@ def as_result(value: Any, shape: tuple[int, ...], *, regions_only: bool) -> Resu
         return Result("ucm", [_strengths(array)])
     _check_size(array.shape, shape)
     if regions_only:
-        if array.dtype.kind == "f" and (array != np.rint(array)).any():
+        is_lines = array.dtype.kind == "b" and not _bytes_are_labels(array.view(np.uint8))
+        if is_lines or (array.dtype.kind == "f" and (array != np.rint(array)).any()):
             raise ValueError(
                 "the result is a contour map, which has no regions: pass a UCM, a Hierarchy or "
                 "labels, such as ncutws.build_hierarchy(image, contours=...)"

@@ -95,7 +95,20 @@ def write_csv(methods: Mapping[str, Evaluation], path: PathLike) -> None:
     Its column ``row`` tells the rows of a method apart: ``ods`` and ``ois`` for the data set,
     ``image`` for each image at its best, and ``threshold`` for the curves.
     """
-    columns = "method row image threshold recall precision f ap c_measure covering pri vi".split()
+    columns = [
+        "method",
+        "row",
+        "image",
+        "threshold",
+        "recall",
+        "precision",
+        "f",
+        "ap",
+        "c_measure",
+        "covering",
+        "pri",
+        "vi",
+    ]
     text = io.StringIO()
     writer = csv.DictWriter(text, columns)
     writer.writeheader()
