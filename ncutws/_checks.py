@@ -45,8 +45,9 @@ class Image:
 
 def frozen(array: np.ndarray, dtype: Any = None) -> np.ndarray:
     """A read-only, C-ordered, native view of `array`; a copy only where that takes one."""
-    view = np.require(array, dtype or array.dtype.newbyteorder("="), ["C", "A"]).view()
-    view.flags.writeable = False
+    array = np.asarray(array, dtype or array.dtype.newbyteorder("="), "C")
+    view = array.view() if array.flags.aligned else array.copy()
+    view.setflags(write=False)
     return view
 
 

@@ -1,0 +1,124 @@
+"""Time ncutws beside its peers: python -m bench.speed [PHOTO_OR_FOLDER ...]"""
+
+import argparse
+import importlib
+import itertools
+import json
+import os
+import pkgutil
+import re
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from bench import inputs, suites
+from bench.harness import peak_bytes, seconds
+
+SUITES = [module.name for module in pkgutil.iter_modules(suites.__path__)]
+REGRESSION = 1.25  # times slower or larger
+
+
+def measure(case, data, with_peers, budget):
+    start = time.perf_counter()
+    case.ours()
+    first = time.perf_counter() - start
+    warm = seconds(case.ours, budget)
+    peers = case.peers if with_peers else {}
+    return {
+        "case": case.name,
+        "input": f"{data.name}, {data.pixels / 1e6:.3g} MP",
+        "pixels": data.pixels,
+        "seconds": warm,
+        "first_call": max(0, first - warm),
+        "bytes": peak_bytes(case.ours),
+        "copy": seconds(data.image.copy, 0.02),
+        "peers": {name: seconds(call, budget) for name, call in peers.items()},
+    }
+
+
+def duration(elapsed):
+    return f"{elapsed:.3g} s" if elapsed >= 0.9995 else f"{1000 * elapsed:.3g} ms"
+
+
+def table_row(row):
+    ours = row["seconds"]
+    peers = sorted(row["peers"].items(), key=lambda item: item[1])
+    ratios = [f"{theirs / ours:.1f}x {name} ({duration(theirs)})" for name, theirs in peers]
+    cells = (
+        row["case"],
+        row["input"],
+        duration(ours),
+        f"{row['pixels'] / ours / 1e6:.3g}",
+        f"{row['bytes'] / row['pixels']:.1f}",
+        f"{row['first_call']:.1f} s",
+        "; ".join(ratios) or f"as long as {ours / row['copy']:.0f} copies",
+    )
+    return f"| {' | '.join(cells)} |"
+
+
+def compare(before_path, after_path):
+    """Print how each row changed, the worst first, and return whether any regressed."""
+    before, after = (
+        {(row["case"], row["input"]): row for row in json.loads(path.read_text())}
+        for path in (before_path, after_path)
+    )
+    changes = [
+        (*(after[key][figure] / before[key][figure] for figure in ("seconds", "bytes")), key)
+        for key in before.keys() & after.keys()
+    ]
+    for slower, larger, key in sorted(changes, reverse=True):
+        verdict = "REGRESSION" if max(slower, larger) > REGRESSION else ""
+        print(f"{slower:6.2f}x time {larger:6.2f}x memory  {': '.join(key)}  {verdict}")
+    for key in sorted(before.keys() ^ after.keys()):
+        print(f"only in {before_path if key in before else after_path}: {': '.join(key)}")
+    return any(max(slower, larger) > REGRESSION for slower, larger, _ in changes)
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("photographs", nargs="*", help="without any, inputs are generated")
+    add("--kinds", nargs="+", choices=inputs.KINDS, default=["photograph"])
+    add("--megapixels", nargs="+", type=float, default=[0.15, 12, 24])
+    add("--dtypes", nargs="+", choices=inputs.DTYPES, default=["uint8"])
+    add("--suites", nargs="+", choices=SUITES, default=["core"])
+    add("--only", default="", help="a regular expression that case names must match")
+    add("--no-peers", action="store_true")
+    add("--budget", type=float, default=0.6, help="seconds of repeats for each timing")
+    add("--cold", action="store_true", help="start without compiled kernels")
+    add("--save", type=Path, help="write the run as JSON")
+    add("--compare", nargs=2, type=Path, metavar=("BEFORE", "AFTER"), help="two saved runs")
+    return parser.parse_args()
+
+
+def run(arguments):
+    grid = itertools.product(arguments.kinds, arguments.megapixels, arguments.dtypes)
+    sources = itertools.starmap(inputs.generated, grid)
+    if arguments.photographs:
+        sources = inputs.photographs(arguments.photographs)
+    print("| call | input | time | MP/s | peak bytes a pixel | first call adds | faster than |")
+    print("|---" * 7 + "|")
+    rows = []
+    for data in sources:
+        for suite in arguments.suites:
+            for case in importlib.import_module(f"bench.suites.{suite}").cases(data):
+                if re.search(arguments.only, case.name):
+                    rows.append(measure(case, data, not arguments.no_peers, arguments.budget))
+                    print(table_row(rows[-1]), flush=True)
+                    if arguments.save:
+                        arguments.save.write_text(json.dumps(rows, indent=1))
+
+
+def main():
+    arguments = parse_arguments()
+    if arguments.compare:
+        sys.exit(compare(*arguments.compare))
+    with tempfile.TemporaryDirectory() as empty:
+        if arguments.cold:
+            os.environ["NUMBA_CACHE_DIR"] = empty
+        run(arguments)
+
+
+if __name__ == "__main__":
+    main()
