@@ -1,0 +1,76 @@
+"""Single processor instructions that Numba does not expose. Each also runs uncompiled."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+from numba.extending import intrinsic, overload
+
+
+def highest_bit(word: int) -> int:
+    """Place of the highest set bit of a non-zero int64."""
+    return (int(word) % 2**64).bit_length() - 1
+
+
+def lowest_bit(word: int) -> int:
+    """Place of the lowest set bit of a non-zero int64."""
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+def precedes(high: int, low: int, other_high: int, other_low: int) -> bool:
+    """Compare two pairs of int64, whose low halves are not negative, without a branch."""
+    return (high, low) < (other_high, other_low)
+
+
+def prefetch(array: np.ndarray, index: int) -> None:
+    """Start loading an element into the cache. An index out of range is harmless."""
+
+
+@overload(highest_bit, strict=False)
+def _highest_bit(word: Any) -> Any:
+    return lambda word: 63 - leading_zeros(word)
+
+
+@overload(lowest_bit, strict=False)
+def _lowest_bit(word: Any) -> Any:
+    return lambda word: trailing_zeros(word)
+
+
+@overload(prefetch, strict=False)
+def _prefetch(array: Any, index: Any) -> Any:
+    return lambda array, index: _emit_prefetch(array, index)
+
+
+@intrinsic
+def _emit_prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        instruction = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        read, keep_close, is_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(instruction, [address, read, keep_close, is_data])
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), emit
+
+
+@overload(precedes, strict=False)
+def _precedes(high: Any, low: Any, other_high: Any, other_low: Any) -> Any:
+    return lambda high, low, other_high, other_low: _emit_less(high, low, other_high, other_low)
+
+
+@intrinsic
+def _emit_less(typing_context: Any, high: Any, low: Any, other_high: Any, other_low: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.IntType(128)
+        halves = [builder.zext(half, wide) for half in arguments]
+        first, second = (
+            builder.or_(builder.shl(halves[i], wide(64)), halves[i + 1]) for i in (0, 2)
+        )
+        return builder.icmp_signed("<", first, second)
+
+    return types.boolean(*[types.int64] * 4), emit

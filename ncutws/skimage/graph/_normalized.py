@@ -1,0 +1,154 @@
+"""The recursive normalized cut, with scikit-image's choice of cuts."""
+
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ncutws._checks import Seed, frozen
+from ncutws._kernels.rag import sum_cuts
+from ncutws._threads import parallel_map
+from ncutws.skimage.graph._arrays import arrays_of, read_edges, read_labels
+from ncutws.skimage.graph._painting import check_labels, paint
+from ncutws.spectral import smallest_eigenvectors, weight_matrix
+
+_TOLERANCE = 1e-8  # a node near a threshold must fall on the side that scikit-image finds
+_ROUNDING = 1e-15  # ARPACK cannot tell a smaller eigenvalue from 0
+_THREAD_NODES = 1000
+
+
+class _Part(NamedTuple):
+    places: np.ndarray  # of its nodes in the whole graph
+    edges: np.ndarray
+    weights: np.ndarray
+
+    def within(self, side: np.ndarray) -> "_Part":
+        inside = side[self.edges[:, 0]] & side[self.edges[:, 1]]
+        numbers = side.cumsum(dtype=np.int32) - 1
+        edges = numbers.take(self.edges.compress(inside, 0))
+        return _Part(self.places[side], edges, self.weights[inside])
+
+
+def cut_normalized(
+    labels: ArrayLike,
+    rag: nx.Graph,
+    thresh: float = 0.001,
+    num_cuts: int = 10,
+    in_place: bool = True,
+    max_edge: float = 1.0,
+    *,
+    rng: Seed = None,
+) -> np.ndarray:
+    """Cut a similarity graph in two, again and again, while the normalized cut stays cheap.
+
+    The partition is scikit-image's wherever that does not depend on its random start.
+
+    Parameters
+    ----------
+    labels : array of int
+    rag : RAG
+        Ours or scikit-image's. Weights are finite and not negative; a missing one counts as 1.
+    thresh : float, optional
+        A cut is made only if its Ncut value is below this.
+    num_cuts : int, optional
+        How many even steps along the eigenvector are tried.
+    in_place : bool, optional
+        Leave the loops in `rag`, and an ``ncut label`` on each node.
+    max_edge : float, optional
+        The weight of a loop that each node is given.
+    rng : int or Generator, optional
+        Accepted, but the result is the same for every seed.
+
+    Returns
+    -------
+    regions : array like `labels`
+        Each has the first label of its smallest node.
+
+    Examples
+    --------
+    >>> from ncutws.skimage.graph import rag_mean_color
+    >>> labels = np.array([[1, 2, 3, 4]])
+    >>> cut_normalized(labels, rag_mean_color([[0, 1, 40, 41]], labels, mode="similarity"))
+    array([[1, 1, 3, 3]])
+    """
+    if rng is not None:
+        np.random.default_rng(rng)
+    labels = check_labels(labels, TypeError)
+    whole = _read(rag, max_edge)
+    old, places = read_labels(rag)
+    arrays = arrays_of(rag)
+    nodes = list(rag) if arrays is None else arrays.nodes.tolist()
+    names = np.empty(len(nodes), old.dtype)
+    for region in _regions(whole, thresh, num_cuts, max_edge):
+        smallest = min(region.tolist(), key=nodes.__getitem__)
+        names[region] = old[places.searchsorted(smallest)]
+    if in_place and arrays is not None:
+        columns = {**arrays.node_columns, "ncut label": names}
+        rag._arrays = arrays._replace(node_columns=columns, loop_weight=max_edge)
+    elif in_place:
+        for node, name in zip(nodes, names.tolist(), strict=True):
+            rag.add_edge(node, node, weight=max_edge)
+            rag._node[node]["ncut label"] = name
+    return paint(labels, old, names[places], labels.dtype, False)
+
+
+def _read(rag: nx.Graph, max_edge: float) -> _Part:
+    """The graph without its loops and its edges of weight 0."""
+    if (arrays := arrays_of(rag)) is not None:
+        edges = arrays.edges
+        weights = arrays.edge_columns.get("weight", np.ones(len(edges))).astype(float)
+    else:
+        edges, attributes = read_edges(rag)
+        weights = np.array([edge.get("weight", 1) for edge in attributes], float)
+    if len(rag) == 0:
+        raise nx.NetworkXError("rag has no nodes")
+    kept = (edges[:, 0] != edges[:, 1]) & (weights != 0)
+    every = np.append(weights[kept], max_edge)
+    if not 0 <= every.min() <= every.sum() < np.inf:
+        cause = "negative" if every.min() < 0 else "NaN or infinite"
+        raise RuntimeError(f"max_edge or a weight of rag is {cause}: no normalized cut is defined")
+    return _Part(np.arange(len(rag)), edges.compress(kept, 0), weights[kept])
+
+
+def _regions(whole: _Part, thresh: float, num_cuts: int, max_edge: float) -> list[np.ndarray]:
+    """The places of the nodes of each part that is not cut further."""
+    regions, parts, steps = [], [whole], np.arange(len(np.linspace(0, 1, num_cuts)))
+
+    def split(part: _Part) -> list[_Part]:
+        side = _best_side(part, thresh, steps, max_edge)
+        if side is None:
+            regions.append(part.places)
+            return []
+        return [part.within(side), part.within(~side)]
+
+    while parts:
+        threaded = sum(len(part.places) > _THREAD_NODES for part in parts) > 1
+        halves = parallel_map(split, parts) if threaded else map(split, parts)
+        parts = [part for pair in halves for part in pair]
+    return regions
+
+
+def _best_side(part: _Part, thresh: float, steps: np.ndarray, max_edge: float) -> np.ndarray | None:
+    """One side of the cheapest cut at even steps along the eigenvector, if it is cheap enough."""
+    nodes = len(part.places)
+    if nodes <= 2 or len(part.edges) == 0 or len(steps) == 0:
+        return None
+    weights = weight_matrix(part.edges, part.weights, nodes)
+    volumes = np.maximum(weights @ np.ones(nodes) + max_edge, 1e-300)
+    (value,), vectors = smallest_eigenvectors(weights, masses=volumes, tolerance=_TOLERANCE)
+    vector = np.sqrt(volumes)
+    # Of three nodes scikit-image asks for one eigenvector only, and so cuts along the first.
+    vector *= 1 / np.sqrt(volumes.sum()) if nodes == 3 and value > _ROUNDING else vectors[:, 0]
+    low, high = float(vector.min()), float(vector.max())
+    if high - low <= 1e-8 + 1e-5 * abs(high):
+        return None
+    # The first step takes off the lowest node alone, and which end that is depends on the sign
+    # that the solver happens to return. So the highest node gets the same chance.
+    levels = (steps * ((high - low) / len(steps)) + low).searchsorted(vector) + (vector == high)
+    cuts = np.zeros(len(steps) + 1)
+    sum_cuts(frozen(part.edges), part.weights, levels, cuts)
+    by_level = np.bincount(levels, volumes)
+    costs = cuts / by_level.cumsum()[:-1] + cuts / by_level[::-1].cumsum()[-2::-1]
+    best = costs.argmin()
+    return levels > best if costs[best] < thresh else None

@@ -1,0 +1,105 @@
+"""Scripts written for scikit-image run with only the import changed."""
+
+import importlib
+import pkgutil
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+import skimage
+
+import ncutws.skimage
+
+ROOT = Path(__file__).resolve().parents[1]
+ACCELERATED = {
+    "segmentation": {"watershed"},
+    "graph": {"RAG", "rag_mean_color", "rag_boundary", "merge_hierarchical"}
+    | {"cut_threshold", "cut_normalized"},
+}
+
+
+def run_python(*arguments):
+    done = subprocess.run([sys.executable, *arguments], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("name", ACCELERATED)
+def test_only_the_accelerated_names_are_ours(name):
+    ours, theirs = getattr(ncutws.skimage, name), getattr(skimage, name)
+    assert {n for n in dir(theirs) if getattr(ours, n) is not getattr(theirs, n)} == ACCELERATED[
+        name
+    ]
+    assert (ours.__all__, dir(ours)) == (theirs.__all__, dir(theirs))
+
+
+def test_other_packages_are_scikit_images_own():
+    names = {module.name for module in pkgutil.iter_modules(skimage.__path__) if module.ispkg}
+    for name in names - ACCELERATED.keys():
+        module = importlib.import_module(f"ncutws.skimage.{name}")
+        assert module is sys.modules[f"skimage.{name}"]
+        assert module.__spec__.name == f"skimage.{name}"
+
+
+def test_every_style_of_import_works_in_a_new_process():
+    script = """
+from ncutws.skimage.filters.rank import median
+from ncutws.skimage.graph.mcp import MCP
+from ncutws.skimage.segmentation.boundaries import find_boundaries
+from ncutws.skimage.morphology import max_tree
+from ncutws.skimage.morphology.max_tree import area_opening
+import ncutws.skimage.measure
+import ncutws.skimage.color.colorconv as colorconv
+from ncutws.skimage import img_as_float, __version__
+from ncutws.skimage import *
+from ncutws.skimage.graph import *
+import skimage, skimage.filters.rank
+assert median is skimage.filters.rank.median and MCP is skimage.graph.MCP
+assert find_boundaries is segmentation.find_boundaries and colorconv is skimage.color.colorconv
+assert ncutws.skimage.measure is measure is skimage.measure
+assert (img_as_float, __version__) == (skimage.img_as_float, skimage.__version__)
+assert skimage.morphology.max_tree is max_tree and callable(max_tree)
+print(segmentation.watershed.__module__, RAG.__module__, skimage.graph.RAG.__module__)
+"""
+    packages = [name.partition(".")[0] for name in run_python("-c", script).split()]
+    assert packages == ["ncutws", "ncutws", "skimage"]
+
+
+def test_missing_names_stay_missing():
+    with pytest.raises(ModuleNotFoundError, match="nothing"):
+        importlib.import_module("ncutws.skimage.filters.nothing")
+    assert not hasattr(ncutws.skimage, "nothing") and not hasattr(ncutws.skimage.graph, "nothing")
+
+
+def test_without_scikit_image_the_error_names_the_extra():
+    script = """
+import sys
+sys.modules["skimage"] = None
+try:
+    from ncutws.skimage import graph
+except ImportError as error:
+    print(error)
+"""
+    assert "ncutws[skimage]" in run_python("-c", script)
+
+
+@pytest.mark.compiled
+@pytest.mark.filterwarnings("ignore:.*non-interactive")
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/dropin/*.py")), ids=lambda p: p.stem)
+def test_examples_give_what_scikit_image_gives(path):
+    matplotlib.use("Agg")
+    ours, theirs, script = {}, {}, path.read_text()
+    exec(script, ours)
+    exec(script.replace("ncutws.skimage", "skimage"), theirs)
+    plt.close("all")
+    assert len(np.unique(ours["result"])) > 5
+    np.testing.assert_array_equal(ours["result"], theirs["result"], strict=True)
+
+
+@pytest.mark.compiled
+def test_scikit_images_installed_examples_and_tests_pass():
+    assert "docstring examples" in run_python("-m", "bench.upstream")
