@@ -80,7 +80,7 @@ def _add_row(plane: np.ndarray, out: np.ndarray, count: int, small: bool) -> Non
 def _cubic_spline(distance: float) -> float:
     """Six times the cubic B-spline, a close and cheap stand-in for a Gaussian."""
     outer, inner = max(_ZERO, _TWO - distance), max(_ZERO, _ONE - distance)
-    return outer * outer * outer - _FOUR * inner * inner * inner
+    return outer * outer * outer - _FOUR * inner * inner * inner  # type: ignore[return-value]
 
 
 @float_kernel

@@ -44,7 +44,7 @@ def quantise(image: Image) -> np.ndarray:
             to_lab(values.reshape(3, -1))
         planes[:-1, rows] = np.clip(255 * values + 0.5, 0, 255)
 
-    parallel_map(convert, bands(*image.shape, 1 << 15))
+    parallel_map(convert, bands(image.shape[0], image.shape[1], 1 << 15))
     return planes
 
 

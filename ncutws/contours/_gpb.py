@@ -148,7 +148,7 @@ def _weigh_arcs(basins: np.ndarray, count: int, oriented: np.ndarray) -> tuple[n
         used = weigh_cracks(basins, oriented, (rows.start, rows.stop), pairs, values)
         return pairs[:used].copy(), values[:used].copy()
 
-    pairs, values = zip(*parallel_map(weigh, bands(*basins.shape, 1 << 16)), strict=True)
+    pairs, values = zip(*parallel_map(weigh, bands(*basins.shape)), strict=True)
     edges, places = distinct_edges(np.concatenate(pairs), count)
     lengths = np.bincount(places)
     return edges, np.bincount(places, np.concatenate(values)) / lengths, lengths

@@ -64,9 +64,7 @@ class Strongest:
     def crests(self) -> np.ndarray:
         """Non-maximum suppression across the contours."""
         found, maps = np.empty(self.strength.shape, bool), (self.strength, self.orientation)
-        parallel_map(
-            lambda rows: find_crests(maps, rows.start, found[rows]), bands(*found.shape, 1 << 16)
-        )
+        parallel_map(lambda rows: find_crests(maps, rows.start, found[rows]), bands(*found.shape))
         return found
 
     def relief(

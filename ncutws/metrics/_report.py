@@ -35,7 +35,7 @@ def format_table(methods: Mapping[str, Evaluation]) -> str:
     mine         1  0.0000  0.0000  0.0000  0.0000
     """
     summaries = [_summary(scores) for scores in methods.values()]
-    columns = list(max(summaries, key=len, default={}))
+    columns = list(dict.fromkeys(key for summary in summaries for key in summary))
     rows = [["method", "images", *columns]]
     for (name, scores), summary in zip(methods.items(), summaries, strict=True):
         shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from tqdm import tqdm
 
 from ncutws._checks import check_number
 from ncutws._files import PathLike
+from ncutws._progress import progress_bar
 from ncutws._threads import parallel_map, using_workers
 from ncutws.metrics import _folders
 from ncutws.metrics._boundaries import (
@@ -167,7 +167,7 @@ def _score(
         bar.update()
         return scored
 
-    with using_workers(workers), tqdm(total=len(images), unit="image", disable=not progress) as bar:
+    with using_workers(workers), progress_bar(progress, "Scoring", len(images)) as bar:
         scores = parallel_map(score, images)
     names = [name for name, _, _ in images]
     for name, scored in zip(names, scores, strict=True):
