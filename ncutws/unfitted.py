@@ -4,13 +4,14 @@ import numpy as np
 
 from ncutws._checks import Image, Spacing
 from ncutws.basins import find_basins
+from ncutws.edges import sum_by
 from ncutws.features import gradient
 from ncutws.graph import find_borders, measure_regions
 from ncutws.hierarchy import Hierarchy
 from ncutws.linkage import average_linkage, child_sums, merge_children
 
 _SMALL_SHARE = 0.002  # of the image: a smaller region needs a stronger border to stand
-_CONTRAST = 2.0  # level 0.5 is a border this many times stronger than the mean one
+_CONTRAST = 2.1  # level 0.5 is a border this many times stronger than the texture around
 
 
 def unfitted_hierarchy(image: Image, spacing: Spacing = None, detail: float = 1) -> Hierarchy:
@@ -34,11 +35,19 @@ def merge_by_gradient(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The merges and levels of a `Hierarchy`, from the mean gradient on the basins' borders."""
     kept, means = average_linkage(edges, strengths, lengths, len(areas))
-    merges, means = sink_small_regions(
-        edges[kept], means, areas, _SMALL_SHARE * areas.sum() / detail**2
-    )
-    usual = np.sum(strengths * lengths) / max(1, lengths.sum()) or 1.0
-    return merges, 1 - 1 / (1 + means / (_CONTRAST * usual))
+    children = merge_children(edges[kept], len(areas))
+
+    def around(values: np.ndarray) -> np.ndarray:
+        return sum_by(edges.reshape(-1), np.repeat(values.astype(np.float64), 2), len(areas))
+
+    # A flat area has no borders inside, and counts as if it had blank ones.
+    totals, extents = around(strengths * lengths), np.maximum(around(lengths), 0.6 * areas)
+    calmer_side = np.minimum(*(child_sums(children, totals) / child_sums(children, extents)).T)
+    usual = 0.5 * (calmer_side + totals.sum() / extents.sum())
+    ratios = means / np.maximum(_CONTRAST * usual, np.finfo(float).tiny)
+    small = _SMALL_SHARE * areas.sum() / detail**2
+    merges, ratios = sink_small_regions(edges[kept], ratios, areas, small)
+    return merges, 1 - 1 / (1 + ratios)
 
 
 def sink_small_regions(
