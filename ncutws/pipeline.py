@@ -216,7 +216,7 @@ def segment_ncut(
     >>> int(segment_ncut(image, max_depth=1).max())
     2
     """
-    from ncutws.ncut.recursion import check_options, normalized_cut
+    from ncutws.ncut import check_options, normalized_cut
 
     check_options(sigma_i, sigma_x, order, max_ncut, max_depth, min_size, n_regions)
     with using_workers(workers):

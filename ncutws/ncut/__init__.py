@@ -1,5 +1,164 @@
 """The normalized cut of Shi and Malik, on basins as in De Bock, De Smet and Philips."""
 
-from ncutws.ncut.recursion import eigenvector_image, normalized_cut
+import math
 
-__all__ = ["eigenvector_image", "normalized_cut"]
+import numpy as np
+
+from ncutws._checks import check_integer, check_number
+from ncutws._grid import relabel
+from ncutws._progress import progress_bar
+from ncutws._threads import serial_blas, using_workers
+from ncutws.graph import RegionGraph
+from ncutws.hierarchy import Hierarchy
+from ncutws.ncut.affinity import weigh
+from ncutws.ncut.bisection import second_eigenvector
+from ncutws.ncut.recursion import Recursion
+
+_MIN_SHARE = 0.004
+
+
+def normalized_cut(
+    graph: RegionGraph,
+    *,
+    sigma_i: float | None = None,
+    sigma_x: float | None = None,
+    order: int = 2,
+    max_ncut: float | None = None,
+    max_depth: int | None = None,
+    min_size: int | None = None,
+    n_regions: int | None = None,
+    max_nodes: int | None = 500,
+    workers: int | None = None,
+    progress: bool = False,
+) -> Hierarchy:
+    """Cut a region graph in two, then each side again.
+
+    Parameters
+    ----------
+    graph : RegionGraph
+    sigma_i : float, optional
+        Difference of mean intensity (root mean square over the channels) at which a weight falls
+        to 1/e. By default it follows the image's contrast and noise.
+    sigma_x : float, optional
+        The same for the distance between centroids. By default it follows the basins' spacing,
+        and a basin that is a large flat area gets a self-loop, so that it can stand alone.
+    order : int
+        Basins up to this many steps apart are linked.
+    max_ncut : float, optional
+        A cut with a greater Ncut is not made. By default it falls with the number of basins, so
+        that a larger image is not cut more; with `max_depth` or `n_regions`, there is no limit.
+    max_depth : int, optional
+        The most cuts on the way to any region.
+    min_size : int, optional
+        A side of fewer pixels is glued to a neighbour and the cut is sought again. By default
+        0.4% of the image.
+    n_regions : int, optional
+        Stop at this many regions.
+    max_nodes : int or None
+        Strongly linked basins are first contracted, down to about this many nodes. None solves
+        on every basin, as the paper does.
+    workers : int, optional
+        Threads to use.
+    progress : bool
+        Show a progress bar.
+
+    Returns
+    -------
+    tree : Hierarchy
+        ``tree.cut()`` gives the regions where the recursion stopped, and any smaller number
+        undoes the last cuts. A cut stands at level 1 / (1 + sqrt(1000 Ncut)), or at the level of
+        an earlier one where that is lower.
+
+    Examples
+    --------
+    >>> import ncutws
+    >>> graph = ncutws.region_graph([[1, 2, 3, 4]], [[0.1, 0.1, 0.9, 0.9]])
+    >>> normalized_cut(graph, sigma_i=0.1, max_depth=1).cut()
+    array([[1, 1, 2, 2]], dtype=int32)
+    """
+    check_options(sigma_i, sigma_x, order, max_ncut, max_depth, min_size, n_regions, max_nodes)
+    _check_graph(graph)
+    # A cut through a featureless image has an Ncut of about 1 / (basins along one side).
+    usual_ncut = 0.15 / max(graph.n_nodes, 100) ** (1 / graph.labels.ndim)
+    if max_ncut is None:
+        max_ncut = usual_ncut if max_depth is None and n_regions is None else math.inf
+    if min_size is None:
+        min_size = math.ceil(graph.areas.sum() * min(_MIN_SHARE, 0.2 / (n_regions or 1)))
+    recursion = Recursion(max_ncut, max_depth, min_size, n_regions)
+    with using_workers(workers), serial_blas():
+        whole = weigh(graph, sigma_i, sigma_x, order)
+        node_limit = len(whole) if max_nodes is None else max(max_nodes, 5 * (n_regions or 0))
+        whole = recursion.coarsen(whole, node_limit, usual_ncut if max_ncut > 2 else max_ncut)
+        with progress_bar(progress, "Cutting", int(graph.areas.sum())) as bar:
+            for area in recursion.run(whole):
+                bar.update(area)
+        return recursion.hierarchy(graph)
+
+
+def eigenvector_image(
+    graph: RegionGraph,
+    *,
+    sigma_i: float | None = None,
+    sigma_x: float | None = None,
+    order: int = 2,
+    workers: int | None = None,
+) -> np.ndarray:
+    """The second eigenvector of the whole graph, painted on its basins.
+
+    The parameters are those of `normalized_cut`. No basins are contracted.
+
+    Returns
+    -------
+    image : float32 array, shaped like ``graph.labels``
+        Rescaled to [0, 1]; 0 outside a mask.
+
+    Examples
+    --------
+    >>> import ncutws
+    >>> graph = ncutws.region_graph([[1, 2, 3, 4]], [[0.1, 0.1, 0.9, 0.9]])
+    >>> eigenvector_image(graph, sigma_i=0.1).round(3)
+    array([[0., 0., 1., 1.]], dtype=float32)
+    """
+    check_options(sigma_i, sigma_x, order)
+    _check_graph(graph)
+    table = np.zeros(graph.n_nodes + 1, np.float32)
+    with using_workers(workers):
+        whole = weigh(graph, sigma_i, sigma_x, order)
+        if len(whole) > 1:
+            # Below the solver's accuracy, a node's entry would be noise divided by its mass.
+            whole.loops[:] += np.maximum(1e-8 * (whole.degrees.max() or 1) - whole.volumes, 0)
+            vector = second_eigenvector(whole)
+            vector *= np.sign(vector[-1] - vector[0]) or 1
+            table[1:] = (vector - vector.min()) / np.ptp(vector)
+        return relabel(graph.labels, table)
+
+
+def check_options(
+    sigma_i: float | None = None,
+    sigma_x: float | None = None,
+    order: int = 2,
+    max_ncut: float | None = None,
+    max_depth: int | None = None,
+    min_size: int | None = None,
+    n_regions: int | None = None,
+    max_nodes: int | None = None,
+) -> None:
+    for name, sigma in (("sigma_i", sigma_i), ("sigma_x", sigma_x)):
+        if sigma is not None:
+            check_number(sigma, name, positive=True)
+    check_integer(order, "order")
+    if max_ncut is not None and max_ncut != math.inf:
+        check_number(max_ncut, "max_ncut")
+    for name, count, least in (
+        ("max_depth", max_depth, 0),
+        ("min_size", min_size, 0),
+        ("n_regions", n_regions, 1),
+        ("max_nodes", max_nodes, 2),
+    ):
+        if count is not None:
+            check_integer(count, name, least)
+
+
+def _check_graph(graph: RegionGraph) -> None:
+    if not isinstance(graph, RegionGraph):
+        raise TypeError(f"graph must come from region_graph, not be a {type(graph).__name__}")
