@@ -17,7 +17,7 @@ from ncutws.linkage import first_joins
 
 __all__ = ["contact_sheet", "mean_colors", "outlines", "preview_png", "ucm"]
 
-_SCREEN = 1000  # pixels on which a whole picture is looked at
+_SCREEN = 800  # pixels on which a whole picture is looked at
 _SAMPLE = 1 << 16
 _TINTS = np.array([(0, 1, 0), (1, 0, 1), (0, 0.6, 1), (1, 0.4, 0), (1, 1, 0), (1, 1, 1)])
 
@@ -64,7 +64,7 @@ def outlines(
     with using_workers(workers):
         numbers, _ = compact_labels(labels)
         line = _thickness(thickness, numbers.shape)
-        widths = line, line + 2 * math.ceil(line / 4)
+        widths = line, line + 2 * math.ceil(line / 3)
         picture = _visible(pixels_under(image, numbers.shape, channel_axis))
         height, width = numbers.shape[-2:]
         planes, targets = numbers.reshape(-1, height, width), picture.reshape(-1, height, width, 3)
@@ -278,7 +278,9 @@ def _display_range(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values = values[np.isfinite(values)]
         least, most = (float(values.min()), float(values.max())) if values.size else (0, 0)
         usual = [np.iinfo(values.dtype).max] if values.dtype.kind == "u" else [1, 255]
-        if top := next((top for top in usual if least >= 0 and top / 4 < most <= top), None):
+        top = next((top for top in usual if least >= 0 and top / 4 < most <= top), None)
+        # A microscope's 16 bits are mostly headroom, even where one spot saturates.
+        if top and (top <= 255 or channels == 3):
             ranges.append((0.0, float(top)))
             continue
         # A few hot pixels must not darken all the others.

@@ -32,7 +32,7 @@ def test_outlines_follow_the_borders(labels, thickness):
 @pytest.mark.compiled
 def test_lines_thicken_with_the_image():
     labels = np.tile(np.arange(4000) // 2000, (1000, 1))
-    assert (draw.outlines(np.zeros(labels.shape, np.uint8), labels)[0, :, 0] == 255).sum() == 4
+    assert (draw.outlines(np.zeros(labels.shape, np.uint8), labels)[0, :, 0] == 255).sum() == 5
 
 
 @pytest.mark.parametrize(

@@ -26,9 +26,9 @@ def test_labels_come_back_unchanged(tmp_path, top, shape):
 
 
 def test_labels_are_a_calibrated_imagej_stack(tmp_path):
-    io.write_labels(tmp_path / "a.tif", np.ones((3, 5, 6), int), spacing=(2, 0.5, 0.25), unit="um")
+    io.write_labels(tmp_path / "a.tif", np.ones((3, 5, 6), int), spacing=(2, 0.5, 0.25), unit="µm")
     with tifffile.TiffFile(tmp_path / "a.tif") as tiff:
-        assert tiff.series[0].axes == "ZYX" and tiff.imagej_metadata["unit"] == "um"
+        assert tiff.series[0].axes == "ZYX" and tiff.imagej_metadata["unit"] == "\\u00B5m"
     assert io.read_picture(tmp_path / "a.tif").spacing == (2, 0.5, 0.25)
     with Image.open(tmp_path / "a.tif") as independent:
         assert independent.n_frames == 3 and np.asarray(independent).all()

@@ -1,6 +1,8 @@
 """The ``ncutws`` command. Nothing heavy is imported before the arguments are parsed."""
 
 import argparse
+import atexit
+import gc
 from collections.abc import Sequence
 
 import ncutws
@@ -26,6 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "run" not in arguments:
         parser.print_help()
         return 2
+    if argv is None:  # a process of its own: collecting would add a third to its start and end
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         with quiet_libraries():
             return interruptible(lambda: arguments.run(arguments))

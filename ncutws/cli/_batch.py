@@ -12,9 +12,8 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 import ncutws
+from ncutws._progress import Bar
 from ncutws._threads import parallel_map, using_workers, worker_count
 from ncutws.cli import _outputs
 from ncutws.cli._console import announcing_compilation, complain, describe, say
@@ -90,14 +89,15 @@ class Batch:
         self.arguments.output.mkdir(parents=True, exist_ok=True)
         if not os.access(self.arguments.output, os.W_OK):
             raise ValueError(f"cannot write to {self.arguments.output}")
-        self.mask = _outputs.read_mask(self.arguments)
+        if not all(self.is_chunked(job) for job, _ in pending):
+            self.mask = _outputs.read_mask(self.arguments)
         self.total, self.ended, workers = len(pending), 0, worker_count()
 
         def lanes(item: tuple[Job, int]) -> int:
             return max(1, min(workers, _PIXELS_AT_ONCE // item[1]))
 
         total, hidden = sum(size for _, size in pending), not self.shows_bar or self.total == 1
-        with tqdm(
+        with Bar(
             desc=f"0/{self.total}",
             total=total,
             bar_format=_BAR,

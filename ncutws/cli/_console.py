@@ -19,13 +19,13 @@ _DECODERS = ("tifffile", "imagecodecs", "PIL")
 
 def say(text: str, stream: TextIO | None = None) -> None:
     """Print one line, above any progress bar, whatever a file name holds."""
-    from tqdm import tqdm
+    from ncutws._progress import Bar
 
     stream = stream or sys.stdout
     line = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
     encoding = stream.encoding or "utf-8"
     with contextlib.suppress(BrokenPipeError):  # the work matters more than its report
-        tqdm.write(line.encode(encoding, "backslashreplace").decode(encoding) + "\n", stream, "")
+        Bar.write(line.encode(encoding, "backslashreplace").decode(encoding) + "\n", stream, "")
         stream.flush()
 
 

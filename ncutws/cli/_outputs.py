@@ -24,7 +24,7 @@ SHEET_SLICES = 16
 
 
 def read_mask(arguments: argparse.Namespace) -> np.ndarray | None:
-    if arguments.mask is None or arguments.dask:
+    if arguments.mask is None:
         return None
     return as_mask(io.read_picture(arguments.mask, max_pixels=arguments.max_pixels))
 

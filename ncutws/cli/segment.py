@@ -120,6 +120,8 @@ def run(arguments: argparse.Namespace) -> int:
         for name in "level", "detail", "hierarchy", "contours":
             if (value := getattr(arguments, name)) is not None and value is not False:
                 raise ValueError(f"{option} fixes one segmentation, and excludes --{name}")
+    if arguments.detail is not None and arguments.method not in ("default", "unfitted"):
+        raise ValueError(f"--detail does not apply to --method {arguments.method}")
     if arguments.output.exists() and not arguments.output.is_dir():
         raise ValueError(f"-o names a folder, but {arguments.output} is a file")
 

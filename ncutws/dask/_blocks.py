@@ -13,6 +13,7 @@ from dask.array.overlap import ensure_minimum_chunksize, overlap
 from ncutws._checks import check_grid, frozen
 from ncutws._grid import relabel
 from ncutws._kernels.chunks import list_runs
+from ncutws._progress import Bar
 from ncutws._threads import using_workers, worker_count
 
 Chunks = tuple[tuple[int, ...], ...]
@@ -134,7 +135,9 @@ def compute(*collections: Any, title: str, progress: bool) -> Any:
     if progress:
         from tqdm.dask import TqdmCallback
 
-        options["callbacks"] = [TqdmCallback(desc=title, delay=0.3, leave=False)._callback]
+        options["callbacks"] = [
+            TqdmCallback(tqdm_class=Bar, desc=title, delay=0.3, leave=False)._callback
+        ]
     if dask.base.get_scheduler(cls=da.Array) is not dask.threaded.get:
         return dask.compute(*collections, **options)
     # Dask's own pool would hang in a forked child.

@@ -90,9 +90,9 @@ def build_hierarchy(
         basins, count = found.labels, found.count
         check_nodes(count)
         graph = join_graph(basins, found.gather(functools.partial(measure, 1)), 1, progress)
-        arrays: Any = graph.edges, graph.strengths, graph.lengths, graph.areas
+        arrays: Any = graph.edges, graph.strengths, graph.lengths, graph.areas, detail
         del graph, found
-        return ChunkedHierarchy(basins, count, *merge_by_gradient(*arrays, detail=detail))
+        return ChunkedHierarchy(basins, count, *merge_by_gradient(*arrays))
 
 
 def segment(

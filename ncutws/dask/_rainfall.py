@@ -126,7 +126,7 @@ def _measure(open_window: Callable[..., Window], function: Any, block: Block, *a
     labels = np.empty(window.relief.shape, own.dtype)
     labels[window.own] = own
     for step, face in faces.items():
-        labels[window.rings[step]].flat = face
+        labels[window.rings[step]].flat[:] = face
     part = tuple(slice(each.start, each.stop + 1) for each in window.own)
     return function(
         block._replace(own=tuple(map(slice, own.shape))), labels[part], window.relief[part]

@@ -14,6 +14,7 @@ from ncutws.io._picture import Picture, UnsuitableError, from_samples, upright
 
 _CHANNEL_AXES = "CES"  # channel, wavelength, sample
 _ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
+_RGBA = PHOTOMETRIC.RGB, 4
 _SIDE_PICTURES = ("thumbnail", "label", "macro", "overview")
 _MICRONS = {"nm": 1e-3, "µm": 1, "um": 1, "micron": 1, "mm": 1e3, "cm": 1e4, "m": 1e6}
 _DNG_VERSION, _CR2_SLICES = 50706, 50752
@@ -122,10 +123,10 @@ class Stack:
         """The meaning of a NumPy or Dask array of the `stored` shape."""
         others = [axis for axis in range(len(self.axes)) if axis not in self.grid]
         samples = stored.transpose(*self.grid, *others).reshape(*self.shape, self.channels)
-        extra = self.page.extrasamples
-        has_alpha = (
-            bool(extra) and extra[-1] in _ALPHA and self.channels == self.page.samplesperpixel
-        )
+        # OpenCV writes RGBA without saying what the fourth sample is.
+        extra, unnamed = self.page.extrasamples, (self.page.photometric, self.channels) == _RGBA
+        has_alpha = extra[-1] in _ALPHA if extra else unnamed
+        has_alpha &= self.channels == self.page.samplesperpixel
         orientation = self.page.tags.valueof("Orientation")
         spacing, unit = self._calibration()
         if spacing is not None and orientation in (5, 6, 7, 8):

@@ -54,7 +54,8 @@ def write_labels(
     steps = _checks.check_spacing(spacing, array.ndim)
     metadata: dict[str, Any] = {"min": low, "max": high}
     if spacing is not None:
-        metadata["unit"] = " ".join((unit or "pixel").split()).encode("unicode_escape").decode()
+        letters = (c if " " <= c <= "~" else f"\\u{ord(c):04X}" for c in unit or "pixel")
+        metadata["unit"] = "".join(letters)  # ImageJ's escapes
         if array.ndim == 3:
             metadata["spacing"] = steps[0]
     encoded = io.BytesIO()
