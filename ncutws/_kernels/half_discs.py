@@ -46,16 +46,17 @@ def _opposite(plane: np.ndarray, at: int, wedge: int, small: bool) -> tuple[floa
 
 @inline
 def _add_row(plane: np.ndarray, out: np.ndarray, count: int, small: bool) -> None:
+    first = len(_TAPS) - 16  # 0, but no literal: Numba would compile a copy for each wedge
     for x in range(count):
         at: int = np.uintp(x)  # type: ignore[assignment]
-        s0, d0 = _opposite(plane, at, 0, small)
-        s1, d1 = _opposite(plane, at, 1, small)
-        s2, d2 = _opposite(plane, at, 2, small)
-        s3, d3 = _opposite(plane, at, 3, small)
-        s4, d4 = _opposite(plane, at, 4, small)
-        s5, d5 = _opposite(plane, at, 5, small)
-        s6, d6 = _opposite(plane, at, 6, small)
-        s7, d7 = _opposite(plane, at, 7, small)
+        s0, d0 = _opposite(plane, at, first, small)
+        s1, d1 = _opposite(plane, at, first + 1, small)
+        s2, d2 = _opposite(plane, at, first + 2, small)
+        s3, d3 = _opposite(plane, at, first + 3, small)
+        s4, d4 = _opposite(plane, at, first + 4, small)
+        s5, d5 = _opposite(plane, at, first + 5, small)
+        s6, d6 = _opposite(plane, at, first + 6, small)
+        s7, d7 = _opposite(plane, at, first + 7, small)
         # The two halves add up to the same disc however it is cut, so one division serves all.
         scale = _ONE / (s0 + s1 + s2 + s3 + s4 + s5 + s6 + s7 + _TINY)
         g0 = d0 + d1 + d2 + d3 + d4 + d5 + d6 + d7
@@ -110,10 +111,10 @@ def add_bins(
                 for at in range(len(plane)):
                     plane[at] += _ONE if row[at] == centre else _ZERO
         for y in range(rows):
-            if small:
-                _add_row(plane[y * PITCH :], out[y * PITCH :], columns, True)
+            if small:  # a constant lets each copy of the loop vectorise
+                _add_row(plane[y * PITCH :], out[y * PITCH :], columns, np.bool_(True))
             else:
-                _add_row(plane[y * PITCH :], out[y * PITCH :], columns, False)
+                _add_row(plane[y * PITCH :], out[y * PITCH :], columns, np.bool_(False))
 
 
 @float_kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ncutws._jit import float_kernel, inline
+from ncutws._jit import float_kernel, inline, kernel
 from ncutws._kernels.oriented import correlate
 
 CHUNK = 512  # pixels whose filter responses stay in the cache
@@ -19,6 +19,20 @@ _XYZ = (
     / [[0.950456], [1], [1.088754]]
 ).astype(np.float32)
 _KNEE = np.float32(0.008856)
+
+
+@kernel
+def split_channels(pixels: np.ndarray, offset: float, gain: float, planes: np.ndarray) -> None:
+    """``(value / 2 - offset) * gain`` of flat, interleaved pixels. Halves cannot overflow."""
+    channels = len(planes)
+    for channel in range(channels):
+        source, plane = pixels[channel:], planes[channel]
+        if channels == 3:  # a constant stride vectorises
+            for at in range(len(plane)):
+                plane[at] = (0.5 * source[3 * at] - offset) * gain
+        else:
+            for at in range(len(plane)):
+                plane[at] = (0.5 * source[np.uintp(channels * at)] - offset) * gain
 
 
 @inline

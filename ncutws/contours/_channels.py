@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import dawsn
 
-from ncutws._checks import Image
+from ncutws._checks import Image, frozen
 from ncutws._kernels.oriented import TAP_GROUP
-from ncutws._kernels.textons import CHUNK, label_textons, nearest_centres, to_lab
+from ncutws._kernels.textons import CHUNK, label_textons, nearest_centres, split_channels, to_lab
 from ncutws._threads import bands, parallel_map, serial_blas
 from ncutws.contours._tiles import Tile, along_and_across, flat_taps, mirrored, padded, tiles
 
@@ -22,12 +22,14 @@ _LEAST_SPAN = 0.25  # of its type's range; an image that uses less is stretched
 
 def unit_range(pixels: np.ndarray, image: Image) -> np.ndarray:
     """Some of an image's pixels as float32 planes in [0, 1], one for each channel."""
-    planes = np.moveaxis(pixels, -1, 0)
     low, high = image.low * image.unit, image.high * image.unit
     if low >= 0 and high <= 1 and high - low >= _LEAST_SPAN:
-        return np.multiply(planes, image.unit, dtype=np.float32, order="C")
-    span = image.high / 2 - image.low / 2 or 1.0  # halves cannot overflow
-    return ((planes / np.float64(2) - image.low / 2) / span).astype(np.float32, order="C")
+        offset, gain = 0.0, 2 * image.unit
+    else:
+        offset, gain = image.low / 2, 1 / max(image.high / 2 - image.low / 2, 1e-307)
+    planes = np.empty((image.channels, *pixels.shape[:-1]), np.float32)
+    split_channels(frozen(pixels).ravel(), offset, gain, planes.reshape(image.channels, -1))
+    return planes
 
 
 def quantise(image: Image) -> np.ndarray:
