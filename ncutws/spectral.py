@@ -6,6 +6,7 @@ graphs are solved as dense matrices, and large ones by LOBPCG with algebraic mul
 
 import functools
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 import scipy.linalg
@@ -29,7 +30,7 @@ _FACTOR_WORK = 1000  # per stored weight; past this, multigrid is faster
 _FACTOR_SHIFT = 1e-20  # the compiled factorisation subtracts nothing, so it bears a tiny one
 _LANCZOS_STEPS, _LANCZOS_RESTARTS = 40, 5
 
-Weights = np.ndarray | scipy.sparse.csr_array
+Weights: TypeAlias = np.ndarray | scipy.sparse.csr_array
 Preconditioner = Callable[[np.ndarray], np.ndarray]
 
 

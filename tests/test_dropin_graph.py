@@ -168,7 +168,8 @@ def test_merging_boundaries_is_the_same(scene, form, thresh):
     ours, theirs = (build(kind, "rag_boundary", labels, edge_map) for kind in (form, "theirs"))
     options = lambda *_: None, pool_boundaries
     renamed = graph.merge_hierarchical(labels, ours, 9, True, False, *options)
-    assert not renamed.any()  # scikit-image reuses a name here, and loses each edge's count
+    # scikit-image reuses a name here, and loses each edge's count.
+    assert renamed.max() + 1 == nx.number_connected_components(theirs)
     expected = original.merge_hierarchical(labels, theirs, thresh, False, True, *options)
     assert_array_equal(
         graph.merge_hierarchical(labels, ours, thresh, False, True, *options), expected

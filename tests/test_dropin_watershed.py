@@ -92,6 +92,13 @@ def test_any_footprint_gives_the_same(choices, image, seed, mode):
         assert_array_equal(both_queues(image, markers, footprint, centre, **mode), expected)
 
 
+@pytest.mark.compiled
+def test_a_footprint_of_a_thousand_cells():
+    image, footprint = np.random.default_rng(0).integers(0, 3, (60, 70)), np.ones((33, 33))
+    markers = scatter(image.shape, 5)
+    assert_array_equal(both_queues(image, markers, footprint), original(image, markers, footprint))
+
+
 @given(seeds, st.booleans())
 def test_an_offset_never_reaches_round_the_edge(seed, lines):
     rng = np.random.default_rng(seed)

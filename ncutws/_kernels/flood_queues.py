@@ -79,7 +79,7 @@ def heap_drop_root(heap: Heap, size: int) -> None:
     key, age, pixel = load(items, size)
     items[np.uintp(size)]["key"] = LAST_KEY
     turns[np.uintp(size >> 1)] = 0
-    place = 1
+    place: Any = 1
     while 2 * place < size:
         child = 2 * place + np.int64(turns[np.uintp(place)])
         least = items[np.uintp(child)]
@@ -131,7 +131,7 @@ def first_bucket(queue: RadixQueue) -> int:
 
 
 @inline
-def detach(queue: RadixQueue, index: int) -> tuple[int, int]:
+def detach(queue: RadixQueue, index: int) -> tuple[Any, int]:
     """Mark a bucket as empty, and return its count and least key. Walk it with `next_place`."""
     bucket, place = queue.buckets[np.uintp(index)], index >> DIGIT_BITS
     count, lowest = np.int64(bucket["count"]), bucket["lowest"]
@@ -153,7 +153,7 @@ def release(queue: RadixQueue, place: int) -> None:
 
 
 @inline
-def next_place(queue: RadixQueue, place: int) -> int:
+def next_place(queue: RadixQueue, place: int) -> Any:
     """Step through a detached bucket, freeing the chunks left behind."""
     if (place + 1) & (CHUNK - 1) != 0:
         return place + 1

@@ -4,10 +4,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
-from numba.extending import intrinsic, overload
+from numba.cpython.unsafe import numbers
+
+# A call from compiled code leaves out an intrinsic's first argument, which its type does not say.
+intrinsic: Any = extending.intrinsic
+leading_zeros: Any = numbers.leading_zeros
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 def highest_bit(word: int) -> int:
@@ -25,21 +29,21 @@ def precedes(high: int, low: int, other_high: int, other_low: int) -> bool:
     return (high, low) < (other_high, other_low)
 
 
-def prefetch(array: np.ndarray, index: int) -> None:
+def prefetch(array: np.ndarray, index: int | np.integer) -> None:
     """Start loading an element into the cache. An index out of range is harmless."""
 
 
-@overload(highest_bit, strict=False)
+@extending.overload(highest_bit, strict=False)
 def _highest_bit(word: Any) -> Any:
     return lambda word: 63 - leading_zeros(word)
 
 
-@overload(lowest_bit, strict=False)
+@extending.overload(lowest_bit, strict=False)
 def _lowest_bit(word: Any) -> Any:
     return lambda word: trailing_zeros(word)
 
 
-@overload(prefetch, strict=False)
+@extending.overload(prefetch, strict=False)
 def _prefetch(array: Any, index: Any) -> Any:
     return lambda array, index: _emit_prefetch(array, index)
 
@@ -58,7 +62,7 @@ def _emit_prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.intp), emit
 
 
-@overload(precedes, strict=False)
+@extending.overload(precedes, strict=False)
 def _precedes(high: Any, low: Any, other_high: Any, other_low: Any) -> Any:
     return lambda high, low, other_high, other_low: _emit_less(high, low, other_high, other_low)
 

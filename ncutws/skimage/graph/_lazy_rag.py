@@ -37,7 +37,7 @@ class NodeView(reportviews.NodeView):
         self.__setstate__({"_nodes": graph._node})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._nodes = state["_nodes"]
+        super().__setstate__(state)
         self.__getitem__ = self._nodes.__getitem__
 
 
@@ -95,9 +95,9 @@ class RAG(skimage.graph.RAG):
             with _collector_paused():
                 dictionaries = arrays.to_dicts()
             for name, value in zip(("_node", "_adj"), dictionaries, strict=True):
-                vars(self).setdefault(name, value)  # another thread may have been first
+                self.__dict__.setdefault(name, value)  # another thread may have been first
             self._arrays = None
-        return vars(self)
+        return self.__dict__
 
     # Once they have a value, these cost no more than plain attributes.
     _node = functools.cached_property(lambda self: self._unpack()["_node"])

@@ -183,7 +183,7 @@ class Flood:
         kernels.seed_radix(queue, progress[LEVEL], items)
         del items
         _resize(heap, 0)
-        front = np.empty(1 << 10, np.int64)
+        front = np.empty(1024 + 2 * len(self.frame.jumps), np.int64)
         while (outcome := kernels.flood_by_waves(self.terrain, queue, front)) == FULL:
             if queue.status[queues.FREE_COUNT] < reserve:
                 _add_chunks(queue, len(queue.links) // 8 + reserve)
