@@ -12,11 +12,11 @@ from bench.training_images import training_images
 from ncutws import metrics
 from ncutws._checks import as_image
 from ncutws._threads import parallel_map, serial_blas
-from ncutws.fitted.combiner import TABLE, Combiner, save_combiners
+from ncutws.fitted.combiner import KINDS, TABLE, Combiner, save_table
 from ncutws.fitted.stages import REGIONS_LEFT, Stages
 from ncutws.fitted.survey import survey
 
-UNITS = 32
+UNITS = 24
 BORDERS_PER_IMAGE = 800
 STEPS, BATCH, RATE, DECAY, JITTER = 6000, 512, 6e-3, 0.4, 0.12
 
@@ -45,7 +45,7 @@ class Example:
         return np.concatenate([rows * (name not in without) for name, rows in groups.items()])
 
     def targets(self):
-        """For each border, the share of people who put most of its two sides in different segments."""
+        """For each border, the share of people who put its two sides in different segments."""
         regions, apart = self.stages.regions, []
         for basins, segments, counts, width in self.overlaps:
             cells = self.stages.groups[basins] * width + segments
@@ -111,21 +111,23 @@ def fit(examples, without=()):
     return combiners
 
 
-def read_examples(folder, variants):
+def read_examples(folder, variants, kind):
     images, truths = metrics.bsds500(folder, "train")
-    makers = training_images(images, truths, variants)
+    makers = training_images(images, truths, variants, grey=kind == "grey")
     return parallel_map(lambda make: Example(*make()), makers)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bsds500", type=Path)
-    parser.add_argument("--variants", type=int, default=8, help="copies of each training image")
+    parser.add_argument("--variants", type=int, default=6, help="copies of each training image")
     parser.add_argument("-o", "--output", type=Path, default=TABLE)
     arguments = parser.parse_args()
     start = time.perf_counter()
     with serial_blas():
-        save_combiners(fit(read_examples(arguments.bsds500, arguments.variants)), arguments.output)
+        folder, variants = arguments.bsds500, arguments.variants
+        table = {kind: fit(read_examples(folder, variants, kind)) for kind in KINDS}
+    save_table(table, arguments.output)
     size = arguments.output.stat().st_size
     print(f"Wrote {arguments.output}, {size:,} bytes, in {time.perf_counter() - start:.0f} s")
 

@@ -14,6 +14,7 @@ from ncutws import metrics
 from ncutws._checks import as_image
 from ncutws._threads import parallel_map, serial_blas
 from ncutws.fitted import fitted_hierarchy
+from ncutws.fitted.combiner import KINDS
 
 CONDITIONS = {
     "as shipped": lambda image: image,
@@ -79,12 +80,12 @@ def main():
     print("| | ODS | OIS | covering | of segment(image) | best levels | median regions |")
     print("|---" * 7 + "|")
     if arguments.ablate:
-        examples = fit.read_examples(arguments.bsds500, variants=2)
+        examples = fit.read_examples(arguments.bsds500, variants=2, kind="colour")
         for name, without in ABLATIONS.items():
             with serial_blas():
-                combiners = fit.fit([example.fresh() for example in examples], without)
+                table = dict.fromkeys(KINDS, fit.fit([each.fresh() for each in examples], without))
             trees = parallel_map(
-                lambda image, table=combiners: fitted_hierarchy(as_image(image), combiners=table),
+                lambda image, table=table: fitted_hierarchy(as_image(image), table=table),
                 images,
             )
             print_scores(f"without {name}", trees, truths)

@@ -11,14 +11,15 @@ from ncutws import metrics
 DRAWINGS_PER_VARIANT = 16
 
 
-def training_images(images, truths, variants):
+def training_images(images, truths, variants, grey):
     """Functions that each return an image and its segmentations."""
     makers = [
-        functools.partial(altered, images[name], truths[name], (index, variant))
+        functools.partial(altered, images[name], truths[name], (index, variant), grey)
         for index, name in enumerate(images)
         for variant in range(variants)
     ]
-    return makers + [functools.partial(drawn, i) for i in range(DRAWINGS_PER_VARIANT * variants)]
+    drawings = range(DRAWINGS_PER_VARIANT * variants)
+    return makers + [functools.partial(drawn, seed, grey) for seed in drawings]
 
 
 def jpeg(pixels, quality):
@@ -31,8 +32,9 @@ def noisy(values, sigma, rng):
     return np.clip(np.rint(values + rng.normal(0, sigma, values.shape)), 0, 255).astype(np.uint8)
 
 
-def altered(image_path, truth_path, seed):
+def altered(image_path, truth_path, seed, grey):
     image, truths = Image.open(image_path), metrics.read_truth(truth_path)
+    image = image.convert("L") if grey else image
     if seed[1] == 0:
         return np.asarray(image), truths
     rng = np.random.default_rng(seed)
@@ -41,19 +43,17 @@ def altered(image_path, truth_path, seed):
     values = np.asarray(image.resize(size, Image.Resampling.LANCZOS)) / np.float32(255)
     truths = [np.asarray(Image.fromarray(t).resize(size, Image.Resampling.NEAREST)) for t in truths]
     values = 255 * values ** np.float32(rng.uniform(0.75, 1.3))
-    grey = values @ np.array([0.299, 0.587, 0.114], np.float32)
-    if rng.random() < 0.18:
-        values = grey
-    else:
-        values += np.float32(rng.uniform(-0.4, 0.3)) * (values - grey[..., None])
-    pixels = noisy(values, rng.uniform(3, 14) * (rng.random() < 0.3), rng)
+    if not grey:
+        colour = values - (values @ np.array([0.299, 0.587, 0.114], np.float32))[..., None]
+        values += np.float32(-0.97 if rng.random() < 0.05 else rng.uniform(-0.4, 0.3)) * colour
+    pixels = noisy(values, rng.uniform(3, 14) * (rng.random() < 0.35), rng)
     if rng.random() < 0.25:
         pixels = jpeg(pixels, rng.integers(35, 80))
     step = rng.choice([1, -1])
     return pixels[:, ::step], [truth[:, ::step] for truth in truths]
 
 
-def drawn(seed):
+def drawn(seed, grey):
     """Flat shapes, or none, under noise."""
     rng = np.random.default_rng([seed, 2**31])
     size = (rng.uniform(0.7, 1.3, 2) * rng.choice([70, 150, 280, 390, 390])).astype(int)
@@ -66,9 +66,8 @@ def drawn(seed):
         radii = 1 + rng.uniform(0, 0.25) * np.sin(rng.integers(1, 7) * angles)
         outline = centre + reach * (radii * [np.cos(angles), np.sin(angles)]).T
         ImageDraw.Draw(canvas).polygon(outline.ravel().tolist(), label)
-    grey = rng.random() < 0.4
     colours = rng.integers(25, 230, (shapes + 1, 3), np.uint8)
-    if grey:
+    if grey or rng.random() < 0.2:
         colours[:] = rng.permutation(np.linspace(40, 215, shapes + 1))[:, None]
     truth = np.asarray(canvas)
     picture = Image.fromarray(colours[truth]).reduce(3)

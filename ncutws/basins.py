@@ -136,7 +136,8 @@ def _drain_band(
     count = join_pits(links, size, shape, around[: len(around) // 2], inside, columns)
     drain(links, size, above, count, own)
     parts = links[size : size + count], links[:above], links[above + len(own) : size]
-    return _Band(rows, *((part - np.uint32(size)).view(np.int32) for part in parts))
+    pits, before, after = ((part - np.uint32(size)).view(np.int32) for part in parts)
+    return _Band(rows, pits, before, after)
 
 
 def _join_bands(drained: list[_Band], sinks: np.ndarray) -> tuple[np.ndarray, int]:

@@ -11,7 +11,7 @@ from ncutws.basins import find_basins
 from ncutws.features import gradient, smooth
 from ncutws.graph import find_borders, measure_regions
 from ncutws.hierarchy import Hierarchy
-from ncutws.linkage import average_linkage
+from ncutws.linkage import link_basins
 from ncutws.unfitted import sink_small_regions
 
 _DEFAULT_SHARE = 0.4  # of the highest level: detectors differ too much for a fixed one
@@ -47,9 +47,9 @@ def edge_map_hierarchy(image: Image, edges: Image, spacing: Spacing) -> Hierarch
     crests = _dilate(edges.pixels[..., 0])
     borders = find_borders(basins, count, 1, frozen(np.maximum(crests, halo, out=crests)))
     assert borders.strengths is not None
-    kept, means = average_linkage(borders.edges, borders.strengths, borders.lengths, count)
     areas = measure_regions(basins)[0]
-    merges, levels = sink_small_regions(borders.edges[kept], means.clip(0, 1), areas, _SLIVER)
+    merges, means = link_basins(borders.edges, borders.strengths, borders.lengths, areas)
+    merges, levels = sink_small_regions(merges, means.clip(0, 1), areas, _SLIVER)
     return Hierarchy(basins, merges, levels, _DEFAULT_SHARE * levels.max(initial=0))
 
 

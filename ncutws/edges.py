@@ -21,6 +21,27 @@ def distinct_edges(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarra
     return distinct[: kernels.drop_repeats(edges, order, distinct, spare)], spare
 
 
+def contract_edges(
+    edges: np.ndarray, groups: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct edges between groups of nodes, and the place of each given edge among them.
+
+    An edge within group g gets the place len(result) + g.
+    """
+    between, places = np.empty(edges.shape, np.int32), np.empty(len(edges), np.int32)
+    found = kernels.regroup(frozen(edges, np.int32), frozen(groups, np.int32), between, places)
+    distinct, merged = distinct_edges(between[:found], count)
+    loops = np.arange(len(distinct) + count - 1, len(distinct) - 1, -1, dtype=np.int32)
+    return distinct, np.concatenate([merged, loops]).take(places)
+
+
+def sum_around(edges: np.ndarray, values: np.ndarray, nodes: int) -> np.ndarray:
+    """For each node, the sum of the values of its edges."""
+    result = np.zeros(nodes, values.dtype)
+    kernels.add_at_ends(result, frozen(edges, np.int32), frozen(values))
+    return result
+
+
 def sum_by(places: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     """Sums of `values` grouped by place, in their own type."""
     result = np.zeros(count, values.dtype)

@@ -76,7 +76,7 @@ def gaussian_taps(sigma: float, step: float = 1, dtype: type = np.float32) -> np
     slope = reach * bell / (2 * step * np.sum(reach**2 * bell))
     bell /= 2 * bell.sum() - 1
     bell[bell < 1e-12] = 0  # subnormal products are slow
-    taps = np.zeros((2, len(reach) | 1), dtype)
+    taps: np.ndarray = np.zeros((2, len(reach) | 1), dtype)
     taps[:, : len(reach)] = bell, slope
     return taps
 
@@ -84,7 +84,7 @@ def gaussian_taps(sigma: float, step: float = 1, dtype: type = np.float32) -> np
 def smooth(image: Image, sigma: float, spacing: Spacing = None) -> Image:
     """The image after a Gaussian filter."""
     real = _working_type(image.pixels)
-    result = np.empty((*image.shape[:-1], image.shape[-1] * image.channels), real)
+    result: np.ndarray = np.empty((*image.shape[:-1], image.shape[-1] * image.channels), real)
 
     def fill(plane: np.ndarray, _: np.ndarray, first: int, *rest: object) -> None:
         smooth_rows(plane, image.channels, first, *rest)
@@ -134,5 +134,5 @@ def _filter(
     if across:
         parallel_map(run_slice, range(len(pixels)))
     else:
-        flat = np.empty(0, real)
+        flat: np.ndarray = np.empty(0, real)
         parallel_map(lambda rows: run(pixels, flat, rows.start, result[rows]), bands(height, width))

@@ -136,7 +136,7 @@ class Hierarchy:
         # Label 0 is a node too, which no merge reaches.
         np.clip(pairs, 0, self.n_basins, out=pairs)
         joins = first_joins(self.merges + 1, self.n_basins + 1, pairs)
-        result = np.zeros(first.shape, dtype)
+        result: np.ndarray = np.zeros(first.shape, dtype)
         result[differ] = np.append(self.levels, 1)[joins]
         return result
 
@@ -189,7 +189,7 @@ class Hierarchy:
 
     def save(self, path: PathLike) -> None:
         """Write a versioned ``.npz`` archive to exactly `path`, whole or not at all."""
-        members = {
+        members: dict[str, ArrayLike] = {
             _VERSION_KEY: FORMAT_VERSION,
             "basins": self.basins,
             "merges": self.merges,

@@ -1,6 +1,6 @@
 """Orders in which the nodes of a graph merge.
 
-A result is the indices of the edges that join two groups, in the order that they do. Like
+A result is mostly the indices of the edges that join two groups, in the order that they do. Like
 `edges`, these functions trust their arguments.
 """
 
@@ -9,7 +9,9 @@ import numpy as np
 from ncutws._checks import frozen
 from ncutws._kernels import merging
 from ncutws._threads import bands, parallel_map
+from ncutws.edges import components, contract_edges, minimum_by, sum_by
 
+_LARGE_GRAPH, _SPECK = 50_000, 50  # nodes; pixels
 _CORNER_LENGTH = 1e-3  # what a border without a pixel face weighs in an average
 
 
@@ -70,6 +72,37 @@ def average_linkage(
     )
     kept = kept[:merged]
     return kept, np.maximum.accumulate(means[kept])  # rounding aside, they already rise
+
+
+def link_basins(
+    edges: np.ndarray, weights: np.ndarray, lengths: np.ndarray, areas: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Average linkage as pairs of nodes and their means, which on a large graph need not rise.
+
+    There, each speck first merges across its weakest border. That is one sweep, and spares the
+    queue most of its work.
+    """
+    nodes = len(areas)
+    if nodes < _LARGE_GRAPH:
+        kept, means = average_linkage(edges, weights, lengths, nodes)
+        return edges[kept], means
+    weakest = minimum_by(edges.reshape(-1), np.repeat(weights, 2), nodes)
+    weakest[areas > _SPECK] = -1
+    chosen = np.flatnonzero(
+        (weakest.take(edges[:, 0]) == weights) | (weakest.take(edges[:, 1]) == weights)
+    )
+    first = chosen[single_linkage(edges.take(chosen, axis=0), weights[chosen], nodes)]
+    groups, count = components(edges.take(first, axis=0), nodes)
+    between, places = contract_edges(edges, groups, count)
+    lengths = np.maximum(lengths, _CORNER_LENGTH)
+    spans, totals = (
+        sum_by(places, values, len(between) + count)[: len(between)]
+        for values in (lengths, lengths * weights)
+    )
+    kept, means = average_linkage(between, totals / spans, spans, count)
+    sources = np.empty(len(between) + count, np.int32)
+    sources[places] = np.arange(len(edges), dtype=np.int32)
+    return edges.take(np.append(first, sources[kept]), axis=0), np.append(weights[first], means)
 
 
 def merge_children(merges: np.ndarray, nodes: int) -> np.ndarray:

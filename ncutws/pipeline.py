@@ -304,13 +304,13 @@ class _Job:
             return stochastic.spectral_bagging_watershed(
                 self.image, self.rng, progress=self.progress
             )
-        watershed: Callable[..., np.ndarray] = {
+        watersheds: dict[str, Callable[..., np.ndarray]] = {
             "sw": stochastic.stochastic_watershed,
             "isw": stochastic.improved_watershed,
             "bsw": stochastic.bagging_watershed,
-        }[self.method]
+        }
         image, spacing = self.image, self.spacing
         relief = contours.pb(image) if self.is_picture else gradient(image, spacing=spacing)
-        return watershed(
+        return watersheds[self.method](
             relief, rng=self.rng, mask=image.mask, spacing=spacing, progress=self.progress
         )

@@ -7,13 +7,12 @@ import numpy as np
 
 from ncutws._checks import Image, frozen
 from ncutws._grid import relabel
-from ncutws._kernels.scales import shrink_rows, vote_seeds
-from ncutws._kernels.survey import open_diagonals
+from ncutws._kernels.scales import shrink_rows, sink_seeds, vote_seeds
 from ncutws._threads import bands, parallel_map
 from ncutws.basins import find_basins
 from ncutws.edges import components, minimum_by, sum_by
 from ncutws.features import gradient
-from ncutws.graph import find_borders, measure_regions
+from ncutws.graph import find_borders
 from ncutws.hierarchy import Hierarchy
 from ncutws.linkage import child_sums, first_joins, merge_children, single_linkage
 from ncutws.markers import spread_labels
@@ -73,7 +72,7 @@ def enlarge(tree: Hierarchy, relief: np.ndarray, copies: list[Image]) -> Hierarc
     labels = tree.basins
     for image in copies[-2::-1]:
         seeds = _insides(labels, relief, tree.n_basins)
-        relief = _relief(image)
+        relief = _relief(image, seeds)
         basins, count = find_basins(relief, image.mask, 1)
         edges, _, passes, _ = find_borders(basins, count, 1, relief)
         assert passes is not None
@@ -84,11 +83,22 @@ def enlarge(tree: Hierarchy, relief: np.ndarray, copies: list[Image]) -> Hierarc
     return _rebuild(tree, basins, edges, owners)
 
 
-def _relief(image: Image) -> np.ndarray:
+def _relief(image: Image, seeds: np.ndarray) -> np.ndarray:
+    """The gradient, sunk under the seeds: each is then one basin, which keeps the graph small."""
     # In units of the image's own range, so that no encoding overflows or rounds otherwise.
     relief = gradient(dataclasses.replace(image, unit=1 / (image.high - image.low or 1)), _SIGMA)
-    parallel_map(lambda rows: open_diagonals(relief[rows]), bands(*relief.shape, 1 << 19))
+    rows, columns = map(_nearest, relief.shape, seeds.shape)
+
+    def sink(run: slice) -> None:
+        sink_seeds(seeds, rows[run], columns, relief[run])
+
+    parallel_map(sink, bands(len(rows), len(columns), 1 << 19))
     return relief
+
+
+def _nearest(length: int, other_length: int) -> np.ndarray:
+    """For each pixel along an axis, the one under its centre when the axis has another length."""
+    return ((2 * np.arange(length) + 1) * other_length // (2 * length)).astype(np.uintp)
 
 
 def _insides(labels: np.ndarray, relief: np.ndarray, count: int) -> np.ndarray:
@@ -103,10 +113,8 @@ def _insides(labels: np.ndarray, relief: np.ndarray, count: int) -> np.ndarray:
 
 
 def _seed_basins(seeds: np.ndarray, basins: np.ndarray, count: int) -> np.ndarray:
-    width = seeds.shape[1]
-    columns = (2 * np.arange(width) + 1) * basins.shape[1] // (2 * width)
     votes = np.zeros((count + 1, 2), np.int32)
-    vote_seeds(seeds, basins, columns, votes)
+    vote_seeds(seeds, basins, *map(_nearest, seeds.shape, basins.shape), votes)
     return votes[1:, 0]
 
 
@@ -124,7 +132,8 @@ def _rebuild(
     levels = np.append(tree.levels, 1)[joins]
 
     # Where one merge has become several, all but the largest pick up fragments.
-    areas = measure_regions(labels)[0] * (tree.basins.size / labels.size)
+    sample = labels[np.ix_(*map(_nearest, tree.shape, labels.shape))]
+    areas = np.bincount(sample.reshape(-1), minlength=count + 1)[1:]
     smaller = child_sums(merge_children(merges, count), areas).min(axis=1)
     order = np.lexsort((smaller, joins))
     fragments = order[:-1][joins[order[:-1]] == joins[order[1:]]]

@@ -4,11 +4,11 @@ import numpy as np
 
 from ncutws._checks import Image, Spacing
 from ncutws.basins import find_basins
-from ncutws.edges import sum_by
+from ncutws.edges import sum_around
 from ncutws.features import gradient
 from ncutws.graph import find_borders, measure_regions
 from ncutws.hierarchy import Hierarchy
-from ncutws.linkage import average_linkage, child_sums, merge_children
+from ncutws.linkage import ascending, child_sums, link_basins, merge_children
 
 _SMALL_SHARE = 0.002  # of the image: a smaller region needs a stronger border to stand
 _CONTRAST = 2.1  # level 0.5 is a border this many times stronger than the texture around
@@ -34,19 +34,18 @@ def merge_by_gradient(
     detail: float = 1,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The merges and levels of a `Hierarchy`, from the mean gradient on the basins' borders."""
-    kept, means = average_linkage(edges, strengths, lengths, len(areas))
-    children = merge_children(edges[kept], len(areas))
-
-    def around(values: np.ndarray) -> np.ndarray:
-        return sum_by(edges.reshape(-1), np.repeat(values.astype(np.float64), 2), len(areas))
-
+    nodes, lengths = len(areas), lengths.astype(np.float64)
+    merges, means = link_basins(edges, strengths, lengths, areas)
+    children = merge_children(merges, nodes)
     # A flat area has no borders inside, and counts as if it had blank ones.
-    totals, extents = around(strengths * lengths), np.maximum(around(lengths), 0.6 * areas)
+    totals = sum_around(edges, strengths * lengths, nodes)
+    extents = np.maximum(sum_around(edges, lengths, nodes), 0.6 * areas)
     calmer_side = np.minimum(*(child_sums(children, totals) / child_sums(children, extents)).T)
     usual = 0.5 * (calmer_side + totals.sum() / extents.sum())
     ratios = means / np.maximum(_CONTRAST * usual, np.finfo(float).tiny)
-    small = _SMALL_SHARE * areas.sum() / detail**2
-    merges, ratios = sink_small_regions(edges[kept], ratios, areas, small)
+    merges, ratios = sink_small_regions(
+        merges, ratios, areas, _SMALL_SHARE * areas.sum() / detail**2
+    )
     return merges, 1 - 1 / (1 + ratios)
 
 
@@ -54,7 +53,7 @@ def sink_small_regions(
     merges: np.ndarray, levels: np.ndarray, areas: np.ndarray, small: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Lower each merge that has a small side, so that specks do not outlast objects."""
-    smaller = child_sums(merge_children(merges, len(areas)), areas).min(axis=1)
+    smaller = np.minimum(*child_sums(merge_children(merges, len(areas)), areas).T)
     levels = levels * np.sqrt(np.minimum(smaller / small, 1))
-    order = np.argsort(levels, kind="stable")
-    return merges[order], levels[order]
+    order = ascending(levels)
+    return merges.take(order, axis=0), levels[order]

@@ -36,6 +36,7 @@ def test_the_survey_equals_the_reference(case, seed):
     _, basins, regions = survey(image)
     assert core.is_labelling(basins, case[1], connectivity=1)
     lab = to_lab(image)
+    lab[..., 1:] = smooth(Image(lab, 1, 0, 1, None), 1).pixels[..., 1:]
     soft = smooth(Image(lab, 1, 0, 1, None), 1)
     lights = [lab[..., 0], soft.pixels[..., 0], smooth(soft, 3**0.5).pixels[..., 0]]
     for node in range(basins.max()):

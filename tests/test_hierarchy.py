@@ -1,5 +1,6 @@
 import pickle
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from scipy.sparse import coo_array, csgraph
 from strategies import masked_reliefs, planes, reliefs, seeds
 
 import ncutws
-from ncutws import Hierarchy
+from ncutws import Hierarchy, linkage
 from ncutws.linkage import ascending, average_linkage, single_linkage
 
 SAVED = Path(__file__).parent / "data" / "hierarchy-v1.npz"
@@ -139,3 +140,19 @@ def test_other_files_are_refused(tmp_path, change, message):
 def test_impossible_cuts_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         Hierarchy.load(SAVED).cut(**options)
+
+
+@given(masked_reliefs())
+def test_merging_specks_first_still_spans_the_graph_along_its_edges(case):
+    graph = ncutws.region_graph(ncutws.rainfall(case[0], mask=case[1]), relief=case[0])
+    with mock.patch.multiple(linkage, _LARGE_GRAPH=0, _SPECK=3):
+        merges, means = linkage.link_basins(
+            graph.edges, graph.strengths, graph.lengths, graph.areas
+        )
+    assert set(map(tuple, merges)) <= set(map(tuple, graph.edges))
+    assert len(merges) == len(single_linkage(graph.edges, graph.passes, graph.n_nodes))
+    assert len(linkage.merge_children(merges, graph.n_nodes)) == len(means)
+    for speck in np.flatnonzero(graph.areas <= 3):
+        around = graph.strengths[(graph.edges == speck).any(axis=1)]
+        if len(around):
+            assert means[(merges == speck).any(axis=1)].min() <= around.min()

@@ -1,4 +1,4 @@
-"""Weights, contraction and split points of the normalized cut."""
+"""Weights and split points of the normalized cut."""
 
 import numpy as np
 
@@ -30,34 +30,6 @@ def heaviest_contacts(
                 node = np.uintp(edges[edge, end])
                 if weights[edge] > heaviest[node]:
                     heaviest[node], partners[node] = weights[edge], edges[edge, 1 - end]
-
-
-@kernel
-def sum_degrees(edges: np.ndarray, weights: np.ndarray, degrees: np.ndarray) -> None:
-    for edge in range(len(edges)):
-        degrees[np.uintp(edges[edge, 0])] += weights[edge]
-        degrees[np.uintp(edges[edge, 1])] += weights[edge]
-
-
-@kernel
-def regroup_edges(
-    edges: np.ndarray,
-    weights: np.ndarray,
-    groups: np.ndarray,
-    loops: np.ndarray,
-    between: np.ndarray,
-    kept: np.ndarray,
-) -> int:
-    """Add edges within a group to its self-loop; list the others, and return how many."""
-    count = 0
-    for edge in range(len(edges)):
-        first, second = groups[np.uintp(edges[edge, 0])], groups[np.uintp(edges[edge, 1])]
-        loops[np.uintp(first)] += 2 * weights[edge] * (first == second)
-        place = np.uintp(count)
-        between[place, 0], between[place, 1] = min(first, second), max(first, second)
-        kept[place] = edge
-        count += int(first != second)
-    return count
 
 
 @kernel

@@ -15,9 +15,9 @@ def sort_by_node(
     for node in range(1, len(starts)):
         starts[node] += starts[node - 1]
     for index in range(len(order)):
-        node = np.uintp(edges[np.uintp(order[index]), end])
-        result[np.uintp(starts[node])] = order[index]
-        starts[node] += 1
+        row = np.uintp(edges[np.uintp(order[index]), end])
+        result[np.uintp(starts[row])] = order[index]
+        starts[row] += 1
 
 
 @kernel
@@ -36,9 +36,29 @@ def drop_repeats(
 
 
 @kernel
+def regroup(edges: np.ndarray, groups: np.ndarray, between: np.ndarray, places: np.ndarray) -> int:
+    """List the edges between groups, and return how many. One within group g gets place -1 - g."""
+    count = 0
+    for edge in range(len(edges)):
+        first, second = groups[np.uintp(edges[edge, 0])], groups[np.uintp(edges[edge, 1])]
+        place, apart = np.uintp(count), int(first != second)
+        between[place, 0], between[place, 1] = min(first, second), max(first, second)
+        places[edge] = apart * count + (apart - 1) * (first + 1)
+        count += apart
+    return count
+
+
+@kernel
 def add_at(result: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
     for index in range(len(places)):
         result[np.uintp(places[index])] += values[index]
+
+
+@kernel
+def add_at_ends(result: np.ndarray, edges: np.ndarray, values: np.ndarray) -> None:
+    for edge in range(len(edges)):
+        result[np.uintp(edges[edge, 0])] += values[edge]
+        result[np.uintp(edges[edge, 1])] += values[edge]
 
 
 @kernel

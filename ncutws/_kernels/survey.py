@@ -1,5 +1,7 @@
 """From the pixels of a Lab image to sums over basins and their borders."""
 
+from typing import Any
+
 import numpy as np
 
 from ncutws._jit import float_kernel, inline, kernel
@@ -15,7 +17,7 @@ CHROMA_GAIN = 1.6  # colour differences matter more than Lab's own scale says
 
 
 @inline
-def _interpolate(table: np.ndarray, fraction: float) -> float:
+def _interpolate(table: np.ndarray, fraction: Any) -> Any:
     place = min(max(fraction, np.float32(0)), np.float32(1)) * np.float32(len(table) - 2)
     index = np.uintp(np.int32(place))
     step = table[index + np.uintp(1)] - table[index]
@@ -40,7 +42,7 @@ def to_lab(rgb: np.ndarray, linear: np.ndarray, root: np.ndarray, lab: np.ndarra
 
 
 @inline
-def _squash(value: float, middle: float) -> float:
+def _squash(value: Any, middle: float) -> Any:
     """Spread all numbers over (-1, 1), with `middle` at one half."""
     return value / (abs(value) + np.float32(middle))
 

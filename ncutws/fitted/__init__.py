@@ -1,33 +1,28 @@
 """The default segmenter: basins, merged in stages by small fitted combiners."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ncutws._checks import Image
 from ncutws._progress import progress_bar
 from ncutws._threads import serial_blas
-from ncutws.fitted.combiner import Combiner, load_combiners
-from ncutws.fitted.stages import WORKING_PIXELS, Stages
+from ncutws.fitted.combiner import Table, load_table
+from ncutws.fitted.stages import REGIONS_LEFT, WORKING_PIXELS, Stages
 from ncutws.fitted.survey import survey
 from ncutws.hierarchy import Hierarchy
 from ncutws.scales import enlarge, pyramid
 
-DEFAULT_LEVEL = 0.36  # the best covering on BSDS500 val
+DEFAULT_LEVEL = 0.35  # the best covering on BSDS500 val
 
 
 def fitted_hierarchy(
-    image: Image,
-    detail: float = 1,
-    progress: bool = False,
-    combiners: Sequence[Combiner] | None = None,
+    image: Image, detail: float = 1, progress: bool = False, table: Table | None = None
 ) -> Hierarchy:
     """The hierarchy of a grey or RGB image."""
-    combiners = combiners or load_combiners()
-    with serial_blas(), progress_bar(progress, "Segmenting", len(combiners) + 2) as bar:
+    with serial_blas(), progress_bar(progress, "Segmenting", len(REGIONS_LEFT) + 2) as bar:
         copies = pyramid(image, WORKING_PIXELS * detail**2)
         relief, basins, regions = survey(copies[-1])
         stages = Stages(regions)
+        combiners = (table or load_table())["grey" if regions.is_grey else "colour"]
         bar.update()
         while not stages.finished:
             stages.advance(combiners[stages.stage](np.concatenate([*stages.cues().values()])))

@@ -1,14 +1,16 @@
 """The fitted numbers: for each stage, one hidden layer from cues to a probability."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ncutws._files import PathLike, atomic_write
+from ncutws.fitted.stages import REGIONS_LEFT
 
+KINDS = ("colour", "grey")
 TABLE = Path(__file__).with_name("combiners.npz")
 
 
@@ -31,20 +33,27 @@ class Combiner(NamedTuple):
         return self.probability(self.activations(cues))
 
 
+Table = Mapping[str, Sequence[Combiner]]  # the stages for "colour" and for "grey"
+
+
 @functools.cache
-def load_combiners(path: PathLike = TABLE) -> tuple[Combiner, ...]:
-    with np.load(path) as table:
-        stages = range(len(table.files) // len(Combiner._fields))
-        return tuple(
-            Combiner(*(table[f"{stage}.{name}"] for name in Combiner._fields)) for stage in stages
-        )
+def load_table(path: PathLike = TABLE) -> Table:
+    with np.load(path) as arrays:
+        return {
+            kind: [
+                Combiner(*(arrays[f"{kind}.{stage}.{name}"] for name in Combiner._fields))
+                for stage in range(len(REGIONS_LEFT))
+            ]
+            for kind in KINDS
+        }
 
 
-def save_combiners(combiners: Sequence[Combiner], path: PathLike = TABLE) -> None:
-    arrays = {
-        f"{stage}.{name}": array
+def save_table(table: Table, path: PathLike = TABLE) -> None:
+    arrays: dict[str, Any] = {
+        f"{kind}.{stage}.{name}": array
+        for kind, combiners in table.items()
         for stage, combiner in enumerate(combiners)
         for name, array in combiner._asdict().items()
     }
     with atomic_write(path) as file:
-        np.savez(file, **arrays)
+        np.savez_compressed(file, **arrays)

@@ -7,7 +7,7 @@ import numpy as np
 from ncutws._kernels import survey as columns
 from ncutws._kernels.cues import continuations, diffuse, group_distances
 from ncutws._threads import parallel_map
-from ncutws.edges import neighbour_lists, sum_by
+from ncutws.edges import neighbour_lists, sum_around, sum_by
 from ncutws.fitted.survey import CREST, DIRECTION, SCORES, STEPS, Regions
 from ncutws.spectral import smallest_eigenvectors, weight_matrix
 
@@ -80,22 +80,18 @@ def _variances(means: np.ndarray) -> np.ndarray:
     return np.abs([light, chroma - means[columns.CHROMA_B] ** 2])
 
 
-def _sum_around(regions: Regions, values: np.ndarray) -> np.ndarray:
-    return sum_by(regions.edges.reshape(-1), np.repeat(values, 2), len(regions))
-
-
 def _region_cues(regions: Regions, scores: np.ndarray, direction: np.ndarray) -> Cues:
     """Traits of the smaller side, then of the larger."""
     areas = regions.areas
     means = np.divide(regions.moments.T, areas, order="C")
-    inner = _sum_around(regions, regions.lengths) + 1
+    inner = sum_around(regions.edges, regions.lengths, len(areas)) + 1
     perimeter = inner + regions.moments[:, columns.FRAME]
     tall = means[columns.ROW_SQUARED] - means[columns.ROW] ** 2
     wide = means[columns.COLUMN_SQUARED] - means[columns.COLUMN] ** 2
     slant = means[columns.ROW_COLUMN] - means[columns.ROW] * means[columns.COLUMN]
     extent = tall + wide + 1
     elongation = np.sqrt((tall - wide) ** 2 + 4 * slant**2) / extent
-    rim = _sum_around(regions, regions.lengths * scores) / inner
+    rim = sum_around(regions.edges, regions.lengths * scores, len(areas)) / inner
     directions = regions.histograms[:, _SOFT_DIRECTIONS].T
     grain = _ANGLES @ directions / (np.ones(8, np.float32) @ directions + 0.05 * areas)
     roughness = np.concatenate([_variances(means), means[[columns.SLOPE, columns.GRAIN]]])

@@ -1,6 +1,8 @@
 """What the pixels tell: basins, with sums over each and along their borders."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from ncutws._kernels import survey as kernels
 from ncutws._kernels.cues import sum_rows
 from ncutws._threads import bands, parallel_map
 from ncutws.basins import find_basins
-from ncutws.edges import distinct_edges, sum_by
+from ncutws.edges import contract_edges, distinct_edges, sum_by
 from ncutws.features import gradient, smooth
 
 _UNIT = np.append(np.linspace(0, 1, 4097), 1)
@@ -39,23 +41,21 @@ class Regions:
     def areas(self) -> np.ndarray:
         return self.moments[:, kernels.AREA].astype(np.float32)
 
+    @property
+    def is_grey(self) -> bool:
+        return bool(self.moments[:, kernels.CHROMA_SQUARED].sum() < 1e-6 * self.areas.sum())
+
     def merge(self, groups: np.ndarray, count: int) -> tuple["Regions", np.ndarray]:
         """The graph of the groups, and the place in it of each present edge; -1 within a group."""
-        first, second = groups.take(self.edges[:, 0]), groups.take(self.edges[:, 1])
-        between = np.flatnonzero(first != second)
-        first, second = first[between], second[between]
-        pairs = np.stack([np.minimum(first, second), np.maximum(first, second)], axis=1)
-        edges, places = distinct_edges(pairs, count)
+        edges, places = contract_edges(self.edges, groups, count)
         merged = Regions(
             _rows_by(groups, self.moments, count),
             _rows_by(groups, self.histograms, count),
             edges,
-            sum_by(places, self.lengths[between], len(edges)),
-            _rows_by(places, self.borders.take(between, axis=0), len(edges)),
+            sum_by(places, self.lengths, len(edges) + count)[: len(edges)],
+            _rows_by(places, self.borders, len(edges) + count)[: len(edges)],
         )
-        destinations = np.full(len(self.edges), -1, np.int32)
-        destinations[between] = places
-        return merged, destinations
+        return merged, np.where(places < len(edges), places, -1)
 
 
 def _rows_by(places: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
@@ -66,7 +66,7 @@ def _rows_by(places: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
 
 def survey(image: Image) -> tuple[np.ndarray, np.ndarray, Regions]:
     """The relief, basins and graph of a grey or RGB image, at its own size."""
-    sharp = Image(frozen(to_lab(image)), 1, -1, 1, None)
+    sharp = _calm_chroma(to_lab(image))
     soft = smooth(sharp, 1)
     softer = smooth(soft, 3**0.5)
     blurs = sharp.pixels, soft.pixels, softer.pixels
@@ -80,19 +80,29 @@ def survey(image: Image) -> tuple[np.ndarray, np.ndarray, Regions]:
         kernels.sum_moments(basins, blurs[0], blurs[1], slopes[0], moments)
         return moments[1:], *_sum_borders(basins, count, blurs, slopes)
 
-    jobs = sum_moments_and_borders, lambda: _sum_histograms(basins, count, blurs)
+    jobs: list[Callable[[], Any]] = [
+        sum_moments_and_borders,
+        lambda: _sum_histograms(basins, count, blurs),
+    ]
     (moments, *borders), histograms = parallel_map(lambda job: job(), jobs)
     return relief, basins, Regions(moments, histograms, *borders)
 
 
+def _calm_chroma(lab: np.ndarray) -> Image:
+    """Fine grain in the chroma is noise: cameras and JPEG record little true detail there."""
+    calm = smooth(Image(frozen(lab), 1, -1, 1, None), 1)
+    lab[..., 1], lab[..., 2] = calm.pixels[..., 1], calm.pixels[..., 2]
+    return Image(frozen(lab), 1, -1, 1, None)
+
+
 def to_lab(image: Image) -> np.ndarray:
     """Lab over 100, after stretching the values, so that their encoding does not matter."""
-    values = np.sort(image.pixels[::3, ::3], axis=None)
+    real = np.result_type(image.pixels, np.float32).type
+    values = np.sort(image.pixels[::3, ::3].astype(real), axis=None)
     ignored = int(_OUTLIERS * len(values))
     low, high = float(values[ignored]), float(values[-1 - ignored])
     if high - low <= 0.01 * (image.high - image.low):  # the outliers are the picture
         low, high = image.low, image.high
-    real = np.result_type(image.pixels, np.float32).type
     rgb = np.empty((*image.shape, 3), np.float32)
     lab = np.empty_like(rgb)
 
@@ -105,7 +115,11 @@ def to_lab(image: Image) -> np.ndarray:
 
 
 def _sum_histograms(basins: np.ndarray, count: int, blurs: tuple[np.ndarray, ...]) -> np.ndarray:
-    lights = np.pad([blur[..., 0] for blur in blurs], ((0, 0), (1, 1), (1, 1)), "edge")
+    lights = np.empty((len(blurs), *np.add(basins.shape, 2)), np.float32)
+    for light, blur in zip(lights, blurs, strict=True):
+        light[1:-1, 1:-1] = blur[..., 0]
+    lights[:, 0], lights[:, -1] = lights[:, 1], lights[:, -2]
+    lights[:, :, 0], lights[:, :, -1] = lights[:, :, 1], lights[:, :, -2]
     scratch = np.ones((2, kernels.VOTES, basins.shape[1]), np.float32)
     scratch[1, 5:] = 0.5  # two scales share these histograms
     histograms = np.zeros((count + 1, kernels.HISTOGRAMS * kernels.BINS), np.float32)

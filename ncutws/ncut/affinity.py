@@ -9,7 +9,7 @@ import numpy as np
 from ncutws._checks import frozen
 from ncutws._kernels import cuts
 from ncutws._threads import bands, parallel_map
-from ncutws.edges import components, distinct_edges, edges_within, sum_by
+from ncutws.edges import components, contract_edges, edges_within, sum_around, sum_by
 from ncutws.graph import RegionGraph
 
 _LEAST_EXPONENT = -300.0  # a weight never underflows, so every node with a neighbour has mass
@@ -33,9 +33,7 @@ class Affinities:
 
     @functools.cached_property
     def degrees(self) -> np.ndarray:
-        degrees = np.zeros(len(self))
-        cuts.sum_degrees(frozen(self.edges), self.weights, degrees)
-        return degrees
+        return sum_around(self.edges, self.weights, len(self))
 
     @property
     def volumes(self) -> np.ndarray:
@@ -54,17 +52,13 @@ class Affinities:
 
     def contract(self, groups: np.ndarray, count: int) -> "Affinities":
         """One node for each group. A cut between groups keeps its exact Ncut."""
-        loops = sum_by(groups, self.loops, count)
-        between, kept = np.empty(self.edges.shape, np.int32), np.empty(len(self.edges), np.int32)
-        used = cuts.regroup_edges(frozen(self.edges), self.weights, groups, loops, between, kept)
-        edges, places = distinct_edges(between[:used], count)
-        touching, basins = np.zeros(len(edges), bool), np.empty(count, np.int32)
-        touching[places[self.touching.take(kept[:used])]] = True
+        edges, places = contract_edges(self.edges, groups, count)
+        weights, inside = np.split(sum_by(places, self.weights, len(edges) + count), [len(edges)])
+        touching = sum_by(places, self.touching, len(edges) + count)[: len(edges)]
+        loops = sum_by(groups, self.loops, count) + 2 * inside
+        areas, basins = sum_by(groups, self.areas, count), np.empty(count, np.int32)
         basins[groups] = self.basins
-        weights = sum_by(places, self.weights.take(kept[:used]), len(edges))
-        return Affinities(
-            edges, weights, touching, loops, sum_by(groups, self.areas, count), basins
-        )
+        return Affinities(edges, weights, touching, loops, areas, basins)
 
     def split(self, groups: np.ndarray, count: int) -> list["Affinities"]:
         """The subgraph of each group."""
