@@ -126,7 +126,7 @@ def test_photographs_give_the_same(kind, mode):
 
 @pytest.mark.compiled
 def test_the_heap_is_replayed_only_as_far_as_markers_race():
-    relief = np.random.default_rng(0).integers(1, 200, (500, 500))
+    relief = np.random.default_rng(0).integers(1, 1000, (500, 500))
     markers = scatter(relief.shape, 100)
     replay = mock.patch.object(ordered_flood, "flood_by_heap", wraps=ordered_flood.flood_by_heap)
     with replay as heap:

@@ -127,14 +127,21 @@ class Flood:
             return
         # One-way neighbours can make a line without the two sides seeing each other.
         if self.frame.symmetric or not self.terrain.lines:
-            # A few markers often race on one plateau only. Many markers race everywhere.
-            height, few = None, 200 * len(self.pixels) + 10 * SMALL_PIXELS < self.owners.size
-            for _ in range(2 if few else 1):
-                racer = self._finish(self._replay(height))
-                if racer == DONE:
-                    return
-                height = self.terrain.heights[self.pixels[racer - FIRST_MARKER]]
+            racer = self._finish(self._replay(None))
+            if racer == DONE:
+                return
+            height = self.terrain.heights[self.pixels[racer - FIRST_MARKER]]
+            if self._is_calm_above(height) and self._finish(self._replay(height)) == DONE:
+                return
         self._finish(self._replay(self._last_tie()))
+
+    def _is_calm_above(self, height: float) -> bool:
+        """Whether another race is unlikely, as when a few markers met on one flat sky."""
+        if 200 * len(self.pixels) > self.owners.size:
+            return False
+        heights = self.terrain.heights[self.pixels]
+        higher = heights[heights > height]
+        return 4 * len(np.unique(higher)) > 3 * len(higher)
 
     def _last_tie(self) -> float | None:
         """The greatest height that two markers share."""
