@@ -206,7 +206,10 @@ def test_an_install_with_nowhere_to_write(tmp_path):
         (folder / "__pycache__").touch()
     home = package / "__pycache__/home"
     files = set(tmp_path.rglob("*"))
-    script = "import ncutws; print(json.dumps([ncutws.__file__, ncutws.rainfall([[0, 1, 0.0]]).tolist()]))"
+    script = """
+        import ncutws
+        print(json.dumps([ncutws.__file__, ncutws.rainfall([[0, 1, 0.0]]).tolist()]))
+    """
     found = python(script, tmp_path, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR=None)
     assert found == [str(package / "__init__.py"), [[1, 1, 2]]]
     assert set(tmp_path.rglob("*")) == files

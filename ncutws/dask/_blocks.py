@@ -1,6 +1,8 @@
 """Running a function on every chunk of some arrays, with a halo round it."""
 
+import ctypes
 import functools
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -143,6 +145,12 @@ def compute(*collections: Any, title: str, progress: bool) -> Any:
     # Dask's own pool would hang in a forked child.
     with ThreadPoolExecutor(worker_count(), thread_name_prefix="ncutws-dask") as pool:
         return dask.compute(*collections, pool=pool, **options)
+
+
+def release_memory() -> None:
+    """glibc keeps what the chunks' many small arrays took, and cannot use it for large ones."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
 
 
 def active_client() -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from ncutws import _checks
 from ncutws._checks import MAX_PIXELS, ChannelAxis, Spacing, frozen
 from ncutws._threads import using_workers
-from ncutws.dask._blocks import Block, Tiling, compute, local_labels
+from ncutws.dask._blocks import Block, Tiling, compute, local_labels, release_memory
 from ncutws.dask._inputs import as_chunked, as_grid, as_mask
 from ncutws.edges import distinct_edges, minimum_by, sum_by
 from ncutws.graph import RegionGraph, find_borders, measure_regions
@@ -39,7 +39,7 @@ def region_graph(
 ) -> ChunkedGraph:
     """`ncutws.region_graph` of chunked arrays: the same edges, for any chunking.
 
-    It reads its arguments once. The graph must fit in memory, at about 300 bytes a region.
+    It reads its arguments once. The graph must fit in memory, at about 200 bytes a region.
 
     Examples
     --------
@@ -81,7 +81,9 @@ def join_graph(labels: Any, lazy: da.Array, spacing: Any, progress: bool) -> Chu
         raise ValueError("basins holds no region: every label is 0")
 
     def joined(name: str) -> np.ndarray:
-        return np.concatenate([part.pop(name) for part in parts])
+        whole = np.concatenate([part.pop(name) for part in parts])
+        release_memory()
+        return whole
 
     count = max(int(part["nodes"][-1]) for part in parts) + 1
     if count > sum(len(part["nodes"]) for part in parts):

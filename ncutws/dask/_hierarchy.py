@@ -9,7 +9,7 @@ import numpy as np
 
 from ncutws._checks import ChannelAxis, Spacing, check_number
 from ncutws._threads import using_workers
-from ncutws.dask._blocks import look_up
+from ncutws.dask._blocks import look_up, release_memory
 from ncutws.dask._gradient import gradient_step
 from ncutws.dask._graph import check_nodes, join_graph, measure
 from ncutws.dask._inputs import as_image
@@ -17,7 +17,7 @@ from ncutws.dask._rainfall import Basins
 from ncutws.hierarchy import Hierarchy, check_cut
 from ncutws.unfitted import merge_by_gradient
 
-SHARP_PIXELS = 64_000_000  # past this, more smoothing keeps the number of basins level
+SHARP_PIXELS = 64_000_000  # past this, more smoothing keeps the number of basins in bounds
 
 
 class ChunkedHierarchy:
@@ -83,7 +83,7 @@ def build_hierarchy(
     ndim = pixels.ndim - 1
     if sigma is None:
         excess = math.prod(pixels.shape[:-1]) / SHARP_PIXELS
-        sigma = 1 if excess <= 1 else max(1, excess ** (1 / ndim) / detail)
+        sigma = 1 if excess <= 1 else max(1, (2 * excess) ** (1 / ndim) / detail)
     derive, reach = gradient_step(ndim, sigma, spacing, inside is not None)
     with using_workers(workers):
         found = Basins(pixels, inside, 1, progress, derive, reach)
@@ -92,6 +92,7 @@ def build_hierarchy(
         graph = join_graph(basins, found.gather(functools.partial(measure, 1)), 1, progress)
         arrays: Any = graph.edges, graph.strengths, graph.lengths, graph.areas, detail
         del graph, found
+        release_memory()
         return ChunkedHierarchy(basins, count, *merge_by_gradient(*arrays))
 
 
