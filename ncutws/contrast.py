@@ -11,12 +11,11 @@ from ncutws._checks import (
     finite_range,
     frozen,
 )
-from ncutws._kernels.passes import deepen_lakes
 from ncutws._threads import using_workers
 from ncutws.basins import find_basins
 from ncutws.hierarchy import Hierarchy
 from ncutws.linkage import ascending
-from ncutws.passes import basin_floors, spanning_passes
+from ncutws.passes import basin_floors, lake_depths, spanning_passes
 
 
 def contrast_hierarchy(
@@ -73,8 +72,7 @@ def contrast_hierarchy(
 
         # Halves, so that the depths of the widest relief are finite.
         low, high = (float(value) / 2 for value in finite_range(heights, "density", inside))
-        floors, depths = basin_floors(basins, count, heights) / 2, passes / 2
-        deepen_lakes(merges, np.arange(count, dtype=np.int32), floors, depths)
+        depths = lake_depths(merges, passes / 2, basin_floors(basins, count, heights) / 2)
         one = np.iinfo(array.dtype).max if array.dtype.kind in "iu" and array.itemsize <= 2 else 1
         depths /= max(one / 2, high - low)
         order = ascending(depths)

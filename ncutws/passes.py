@@ -5,7 +5,7 @@ import numpy as np
 from ncutws._checks import frozen
 from ncutws._grid import as_slices, neighbour_steps
 from ncutws._kernels.adjacency import RECENT_BITS
-from ncutws._kernels.passes import drop_bypassed, lower_floors, record_passes
+from ncutws._kernels.passes import deepen_lakes, drop_bypassed, lower_floors, record_passes
 from ncutws._threads import bands, parallel_map
 from ncutws.graph import contact_scratch, unpack_pairs
 from ncutws.linkage import ascending, single_linkage
@@ -75,3 +75,10 @@ def basin_floors(basins: np.ndarray, count: int, relief: np.ndarray) -> np.ndarr
     floors = np.full(count + 1, np.inf)
     lower_floors(frozen(basins).reshape(-1), frozen(relief).reshape(-1), floors)
     return floors[1:]
+
+
+def lake_depths(merges: np.ndarray, passes: np.ndarray, floors: np.ndarray) -> np.ndarray:
+    """For each edge of `spanning_passes`, how deep the shallower of its two lakes is."""
+    depths = passes.copy()
+    deepen_lakes(merges, np.arange(len(floors), dtype=np.int32), floors.copy(), depths)
+    return depths

@@ -23,7 +23,7 @@ from ncutws.stochastic import (
     stochastic_watershed,
 )
 from ncutws.stochastic._bagging import Level, enlarge
-from ncutws.stochastic._density import Cracks
+from ncutws.stochastic._density import Cracks, sharpen
 from ncutws.stochastic._improved import NoisyFlood, lattice_points
 from ncutws.stochastic._random import random_uint16
 
@@ -252,6 +252,11 @@ def test_enlarging_interpolates_between_the_centres_of_blocks(shape, block):
     enlarge(coarse, block, result)
     zoomed = ndimage.zoom(coarse, block, order=1, mode="nearest", grid_mode=True)
     assert_allclose(result, zoomed[tuple(map(slice, shape))], atol=1e-6)
+
+
+def test_sharpening_keeps_crests_but_not_round_a_dent_in_a_slope():
+    density = np.array([[0, 3, 6, 4.5, 9, 6, 0, 3, 0]], np.float32)
+    assert_allclose(sharpen(density, None), [[0, 1, 2, 1.5, 9, 2, 0, 3, 0]], rtol=1e-6)
 
 
 @pytest.mark.compiled

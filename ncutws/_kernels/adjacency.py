@@ -95,7 +95,7 @@ def list_contacts(
             bits |= words[np.uintp(8 * block + word)] << word
         rest = np.int64(bits).view(np.uint64)
         while rest:
-            bit = np.intp(lowest_bit(rest))
+            bit = np.intp(lowest_bit(rest))  # type: ignore[arg-type]
             found[np.uintp(count)] = first + 64 * block + 8 * (bit & 7) + (bit >> 3)
             count += 1
             rest &= rest - np.uint64(1)

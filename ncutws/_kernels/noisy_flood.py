@@ -57,7 +57,7 @@ def flood(
         for bucket in (level, LEVELS):
             head = starts[bucket]
             while head < tails[bucket]:
-                upcoming = np.intp(queue[np.uintp(head + _AHEAD)])
+                upcoming = int(queue[np.uintp(head + _AHEAD)])
                 for jump in jumps[1:]:
                     prefetch(state, upcoming + jump)
                 _spread(state, np.intp(queue[np.uintp(head)]), jumps, level, queues)

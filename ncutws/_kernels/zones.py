@@ -34,7 +34,7 @@ class Terrain(NamedTuple):
 
 
 @inline
-def _locate(grid: Grid, pixel: int) -> tuple[int, int, int, bool]:
+def _locate(grid: Grid, pixel: int) -> tuple[Any, ...]:
     """Coordinates, and whether all the neighbours exist."""
     depth, height, width = grid.shape
     row = np.intp(np.uint32(pixel) // np.uint32(width))
@@ -45,7 +45,7 @@ def _locate(grid: Grid, pixel: int) -> tuple[int, int, int, bool]:
 
 
 @inline
-def _exists(grid: Grid, place: tuple[int, int, int, bool], step: int) -> bool:
+def _exists(grid: Grid, place: tuple[Any, ...], step: int) -> bool:
     z, y, x, interior = place
     steps, (depth, height, width) = grid.steps, grid.shape
     return interior or (
@@ -199,9 +199,9 @@ def group_members(
     for zone in range(1, len(ends)):
         ends[zone] += ends[zone - 1]
     for pixel in members:
-        zone = np.uintp(zones[np.uintp(basins[np.uintp(pixel)])])
-        result[np.uintp(ends[zone])] = pixel
-        ends[zone] += 1
+        own = np.uintp(zones[np.uintp(basins[np.uintp(pixel)])])
+        result[np.uintp(ends[own])] = pixel
+        ends[own] += 1
 
 
 @kernel

@@ -14,7 +14,7 @@ from ncutws._progress import progress_bar
 from ncutws._threads import bands, parallel_map, using_workers, worker_count
 from ncutws.features import MAX_SIGMA
 from ncutws.stochastic import _tree
-from ncutws.stochastic._density import Cracks, crests, parzen, unit_heights
+from ncutws.stochastic._density import Cracks, parzen, sharpen, unit_heights
 from ncutws.stochastic._random import MAX_MARKERS, MAX_TRIALS, random_streams, random_uint16
 
 MAX_SCALE = 1000
@@ -56,7 +56,7 @@ def bagging_watershed(
     weights : sequence of float
         Weight of each scale. Only the ratios matter.
     thin : bool
-        Keep only the crests of the mean: closed lines, one pixel wide.
+        Lower all but the crests of the mean to a third, for thin contours.
     n_markers, mass, sigma, mask, connectivity, spacing, workers, progress
         As for `stochastic_watershed`, whose closed form is used.
 
@@ -108,7 +108,7 @@ def bagging_watershed(
         for level, share in zip(levels, shares.values(), strict=True):
             enlarge(level.total * np.float32(share / resamples), level.block, result)
         result = parzen(result.clip(0, 1, out=result), sigma, inside, steps)
-        return crests(result, inside) if thin else result
+        return sharpen(result, inside) if thin else result
 
 
 def spectral_bagging_watershed(
@@ -197,7 +197,9 @@ class Level:
     def reduce(self, draws: np.ndarray) -> np.ndarray:
         """The mean of a random half of each block."""
         result = np.zeros(self.total.shape, np.float32)
-        block = self.block if result.ndim == 3 else (self.block[0], 1, self.block[1])
+        block: tuple[int, ...] = self.block
+        if result.ndim == 2:
+            block = block[0], 1, block[1]
 
         def fill(rows: slice) -> None:
             fine = slice(rows.start * block[0], rows.stop * block[0])

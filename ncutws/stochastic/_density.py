@@ -8,10 +8,14 @@ from ncutws._kernels.adjacency import RECENT_BITS
 from ncutws._kernels.cracks import draw_cracks, record_cracks
 from ncutws._threads import bands, parallel_map
 from ncutws.basins import find_basins
+from ncutws.edges import components
 from ncutws.features import smooth
 from ncutws.graph import contact_scratch, unpack_pairs
+from ncutws.passes import basin_floors, lake_depths, spanning_passes
 
 _LEAST_BAND_SLICES = 6  # each band also reads the slice before it
+_LEAST_DEPTH = 0.7  # of a lake, as a share of its pass
+_SLOPE_GAIN = 1 / 3
 
 
 class Cracks:
@@ -61,11 +65,19 @@ def parzen(
     return density
 
 
-def crests(density: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-    """The density along its own watershed lines, and 0 on its slopes."""
-    cracks = Cracks(find_basins(density, mask, 1)[0], density)
-    lines = cracks.draw(np.ones(len(cracks.pairs), np.float32))
-    return np.multiply(lines, density, out=lines)
+def sharpen(density: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    """Keep the crests of a density and lower its slopes.
+
+    A shallow basin high on a slope gets no crest round it, and slopes stay above 0: either would
+    make a deep pit of it, and so a speck in `contrast_hierarchy`.
+    """
+    basins, count = find_basins(density, mask, 1)
+    merges, passes = spanning_passes(basins, count, 1, density)
+    depths = lake_depths(merges, passes, basin_floors(basins, count, density))
+    lakes, _ = components(merges.compress(depths < _LEAST_DEPTH * passes, axis=0), count)
+    cracks = Cracks(basins, density)
+    gain = cracks.draw(lakes.take(cracks.pairs[:, 0]) != lakes.take(cracks.pairs[:, 1]))
+    return np.multiply(gain.clip(_SLOPE_GAIN, out=gain), density, out=gain)
 
 
 def unit_heights(

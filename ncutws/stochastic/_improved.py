@@ -12,7 +12,7 @@ from ncutws._kernels.noisy_flood import LEVELS, WALL, add_noise, flood, mark_lin
 from ncutws._progress import progress_bar
 from ncutws._threads import bands, parallel_map, using_workers, worker_count
 from ncutws.features import MAX_SIGMA
-from ncutws.stochastic._density import crests, parzen, unit_heights
+from ncutws.stochastic._density import parzen, sharpen, unit_heights
 from ncutws.stochastic._random import MAX_MARKERS, MAX_TRIALS, random_streams, random_uint16
 
 _PIXELS_IN_FLOOD = 1 << 27  # over all threads, at 15 bytes each
@@ -61,7 +61,7 @@ def improved_watershed(
         Raise the heights above the lowest to this power first. Their order stays, but noise then
         moves faint ridges more and strong ones less. 1 is the published method.
     thin : bool
-        Keep only the crests of the smoothed density: closed lines, one pixel wide.
+        Lower all but the crests of the smoothed density to a third, for thin contours.
     sigma, mask, spacing, workers, progress
         As for `stochastic_watershed`. `spacing` also shapes the lattice.
 
@@ -112,7 +112,7 @@ def improved_watershed(
             parallel_map(run, bands(trials, 1, batch_size))
         density = counts[(slice(1, -1),) * heights.ndim] / np.float32(trials)
         density = parzen(density, sigma, inside, steps)
-        return crests(density, inside) if thin else density
+        return sharpen(density, inside) if thin else density
 
 
 def _quantise(
