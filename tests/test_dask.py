@@ -238,7 +238,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_result(tmp_path):
             assert same(zarr.open(tmp_path / "basins.zarr", mode="r"), expected)
             assert same(chunked.region_graph(basins).edges, ncutws.region_graph(expected).edges)
             markers = np.where(np.arange(image.size).reshape(image.shape) % 501, 0, image)
-            assert same(chunked.watershed(relief, markers), ncutws.watershed(image, markers))
+            assert same(
+                chunked.watershed(da.from_array(image, 120), markers),
+                ncutws.watershed(image, markers),
+            )
         tasks = cluster.scheduler.n_tasks
         arguments = ["segment", tmp_path / "a.tif", "-o", tmp_path, "--chunk", 64]
         assert main([*map(str, arguments), "--scheduler", cluster.scheduler_address]) == 0

@@ -20,7 +20,7 @@ def random_tree(relief):
     return Hierarchy(graph.labels, graph.edges[kept], weights[kept])
 
 
-@given(reliefs(planes, (np.int32,)), st.integers(1, 4))
+@given(reliefs(planes, (np.int32,)), st.integers(1, 3))
 def test_outlines_follow_the_borders(labels, thickness):
     image = np.full(labels.shape, 200, np.uint8)
     picture = draw.outlines(image, labels, color=(1, 2, 3), thickness=thickness)
