@@ -8,9 +8,8 @@ import argparse
 import functools
 from pathlib import Path
 
-from tqdm import tqdm
-
 from ncutws import contours, metrics, stochastic
+from ncutws._progress import Bar
 from ncutws._threads import parallel_map
 from ncutws.contrast import contrast_hierarchy
 from ncutws.io import read_image
@@ -49,7 +48,7 @@ def print_half(title, scores, paper, rows):
     print("| |", " | ".join(scores), "|\n" + "|---" * (len(scores) + 1) + "|")
     for index, (label, attribute) in enumerate(rows.items()):
         cells = (
-            f"{getattr(s, attribute):.3f} ({paper[name][index]:.2g})" for name, s in scores.items()
+            f"{getattr(s, attribute):.3f} ({paper[name][index]:0<4})" for name, s in scores.items()
         )
         print(f"| {label} |", " | ".join(cells), "|")
 
@@ -65,7 +64,7 @@ def main():
     truths = parallel_map(metrics.read_truth, truth_paths.values())
 
     open_scores, closed_scores = {}, {}
-    for name, method in tqdm(METHODS.items(), unit="method"):
+    for name, method in Bar(METHODS.items(), unit="method"):
         maps = parallel_map(method, images)
         open_scores[name] = metrics.boundary_scores(maps, truths)
         if name in PAPER_B:

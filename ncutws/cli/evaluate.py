@@ -7,6 +7,7 @@ from typing import Any
 
 import ncutws
 from ncutws._extras import require
+from ncutws.methods import METHODS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--method",
         action="append",
         default=[],
+        choices=METHODS,
         metavar="M",
         help="run this method of 'ncutws segment' on BSDS500's images and score it; may be "
         "repeated (without RESULTS or --method, the default method is scored)",
