@@ -196,7 +196,7 @@ class Level:
 
     def reduce(self, draws: np.ndarray) -> np.ndarray:
         """The mean of a random half of each block."""
-        result = np.zeros(self.total.shape, np.float32)
+        result: np.ndarray = np.zeros(self.total.shape, np.float32)
         block: tuple[int, ...] = self.block
         if result.ndim == 2:
             block = block[0], 1, block[1]
