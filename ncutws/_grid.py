@@ -27,6 +27,13 @@ def neighbour_steps(ndim: int, connectivity: int) -> np.ndarray:
     return frozen(steps[(crossed > 0) & (crossed <= connectivity)], np.int64)
 
 
+@functools.cache
+def neighbour_rows(ndim: int, connectivity: int) -> np.ndarray:
+    """The same neighbours as rows (dz, dy, reach): `reach` pixels to either side count too."""
+    reach = {(dz, dy): dx for dz, dy, dx in neighbour_steps(ndim, connectivity).tolist()}
+    return frozen(np.array([(*row, pixels) for row, pixels in reach.items()]), np.int64)
+
+
 def relabel(labels: np.ndarray, table: np.ndarray) -> np.ndarray:
     """``table[labels]`` in one parallel pass, for int32 labels."""
     result = np.empty(labels.shape, table.dtype)

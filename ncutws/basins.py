@@ -1,6 +1,5 @@
 """The rainfalling watershed of De Bock, De Smet and Philips."""
 
-import functools
 import itertools
 import math
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._checks import as_relief, check_connectivity, frozen
-from ncutws._grid import as_slices, neighbour_steps
+from ncutws._grid import as_slices, neighbour_rows
 from ncutws._kernels.rainfall import descend, drain, join_pits, renumber
 from ncutws._kernels.union_find import number_sets, union_pairs
 from ncutws._threads import bands, parallel_map, using_workers, worker_count
@@ -65,7 +64,7 @@ def find_basins(
 ) -> tuple[np.ndarray, int]:
     """`rainfall` of validated arrays, and the number of basins."""
     labels = np.empty(relief.shape, np.int32)
-    around = _neighbour_rows(relief.ndim, connectivity)
+    around = neighbour_rows(relief.ndim, connectivity)
     heights, sinks = as_slices(frozen(relief)), as_slices(labels)
     inside = None if mask is None else as_slices(frozen(mask))
 
@@ -78,12 +77,6 @@ def find_basins(
     numbers, count = _join_bands(drained, sinks)
     parallel_map(lambda band: renumber(sinks[band.rows].reshape(-1), numbers[band.nodes]), drained)
     return labels, count
-
-
-@functools.cache
-def _neighbour_rows(ndim: int, connectivity: int) -> np.ndarray:
-    reach = {(dz, dy): dx for dz, dy, dx in neighbour_steps(ndim, connectivity).tolist()}
-    return frozen(np.array([(*row, pixels) for row, pixels in reach.items()]), np.int64)
 
 
 @dataclass

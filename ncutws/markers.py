@@ -1,30 +1,24 @@
 """The marker watershed, through the spanning tree of the basins."""
 
-from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws import _checks
-from ncutws._checks import Spacing, frozen
-from ncutws._grid import as_slices, neighbour_steps, relabel
+from ncutws._checks import Spacing
+from ncutws._grid import relabel
 from ncutws._kernels.passes import spread_seeds
 from ncutws._kernels.zones import (
-    AHEAD,
     Grid,
-    Terrain,
     draw_lines,
     flag_rims,
-    flood_zones,
-    group_members,
 )
 from ncutws._threads import bands, parallel_map, using_workers
 from ncutws.basins import find_basins
 from ncutws.edges import components, minimum_by
+from ncutws.flooding import find_pixels, flood_basins, make_grid
 from ncutws.linkage import ascending
 from ncutws.passes import basin_floors, exact_in_float64, find_passes, sort_passes
-
-_LONGEST_STEP = 1024  # distances are integers, so that equal ways tie exactly
 
 
 def watershed(
@@ -78,7 +72,7 @@ def watershed(
     with using_workers(workers):
         heights, inside = _checks.as_relief(relief, mask)
         connectivity = _checks.check_connectivity(connectivity, heights.ndim)
-        grid = _make_grid(heights, connectivity, _checks.check_spacing(spacing, heights.ndim))
+        grid = make_grid(heights, connectivity, _checks.check_spacing(spacing, heights.ndim))
         places, values = _list_markers(markers, heights.shape, inside)
         heights = exact_in_float64(heights)
 
@@ -93,7 +87,7 @@ def watershed(
         if tied.any():
             within = tied.take(edges[:, 0]) & tied.take(edges[:, 1])
             zones = np.append(np.int32(0), (components(edges[within], len(tied))[0] + 1) * tied)
-            _flood(grid, heights, basins, zones, zones > 0, labels)
+            flood_basins(grid, heights, basins, zones, zones > 0, labels)
         if lines:
             _separate(grid, heights, labels, places)
         return labels
@@ -131,26 +125,6 @@ def spread_labels(
     return labels, tied
 
 
-def _make_grid(relief: np.ndarray, connectivity: int, spacing: tuple[float, ...]) -> Grid:
-    depth, height, width = as_slices(relief).shape
-    steps = neighbour_steps(relief.ndim, connectivity)
-    steps = steps[np.abs(steps[:, 1]) < height]
-    scales = np.array(spacing if relief.ndim == 3 else (spacing[0], 0, spacing[1])) / max(spacing)
-    lengths = np.linalg.norm(steps * scales, axis=1)
-    lengths = np.maximum(1, np.rint(lengths * _LONGEST_STEP / lengths.max()))
-    table = np.column_stack([steps, steps @ (height * width, width, 1), lengths])
-    return Grid((depth, height, width), frozen(table, np.int64))
-
-
-def _find(flags_of: Callable[[slice], np.ndarray], size: int) -> np.ndarray:
-    """Flat indices of the pixels that pass a test, which sees one run of them at a time."""
-    runs = bands(size, 1, 1 << 19)
-    found = parallel_map(
-        lambda run: (np.flatnonzero(flags_of(run)) + run.start).astype(np.int32), runs
-    )
-    return np.concatenate(found)
-
-
 def _list_markers(
     markers: ArrayLike | None, shape: tuple[int, ...], mask: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -160,7 +134,7 @@ def _list_markers(
     array = _checks.as_numbers(markers, "markers")
     _checks.check_shape(array.shape, shape, "markers")
     flat = array.reshape(-1)
-    places = _find(lambda run: flat[run] != 0, flat.size)
+    places = find_pixels(lambda run: flat[run] != 0, flat.size)
     if not len(places):
         raise ValueError("there are no markers: markers is 0 everywhere")
     if mask is not None and not len(places := places[mask.reshape(-1)[places]]):
@@ -189,7 +163,9 @@ def _seed_basins(
     new_seeds, pieces = np.unique(values[rivals], return_inverse=True)
     labels = np.zeros(flat.size, np.int32)
     labels[places[rivals]] = count + 1 + pieces
-    members = _flood(grid, relief, basins, np.arange(count + 1, dtype=np.int32), shared, labels)
+    members = flood_basins(
+        grid, relief, basins, np.arange(count + 1, dtype=np.int32), shared, labels
+    )
     flat[members] = labels[members]
     return np.concatenate([seeds[1:], new_seeds])
 
@@ -198,34 +174,6 @@ def _number_minima(edges: np.ndarray, passes: np.ndarray, floors: np.ndarray) ->
     """1..n on the basins that hold water: the others are plateaus on a slope."""
     deep = minimum_by(edges.reshape(-1), passes.repeat(2), len(floors)) > floors
     return np.cumsum(deep, dtype=np.int32) * deep
-
-
-def _flood(
-    grid: Grid,
-    relief: np.ndarray,
-    basins: np.ndarray,
-    zones: np.ndarray,
-    chosen: np.ndarray,
-    labels: np.ndarray,
-) -> np.ndarray:
-    """Fill in `labels` over the chosen basins, zone by zone, and return those pixels."""
-    flat = frozen(basins).reshape(-1)
-    scattered = _find(lambda run: relabel(flat[run], chosen), flat.size)
-    members, ends = np.empty_like(scattered), np.zeros(zones.max() + 2, np.int32)
-    group_members(scattered, flat, zones, ends, members)
-    del scattered
-    starts = np.append(0, ends[np.diff(ends, prepend=0) > 0])
-    distances = np.zeros(flat.size, np.int32)
-    terrain = Terrain(relief.reshape(-1), flat, zones, labels.reshape(-1), distances)
-
-    def flood(run: slice) -> None:
-        bounds = starts[run.start : run.stop + 1]
-        room = int(np.diff(bounds).max()) + 1 + AHEAD
-        scratch = np.empty(2 * room), *(np.empty(k * room, np.int32) for k in (2, 1, 1))
-        flood_zones(grid, terrain, members, bounds, scratch)
-
-    parallel_map(flood, bands(len(starts) - 1, -(-len(members) // (len(starts) - 1)), 1 << 14))
-    return members
 
 
 def _separate(grid: Grid, relief: np.ndarray, labels: np.ndarray, markers: np.ndarray) -> None:
@@ -237,7 +185,7 @@ def _separate(grid: Grid, relief: np.ndarray, labels: np.ndarray, markers: np.nd
         bands(depth * height, width),
     )
     flags[markers] *= 2
-    rims = _find(lambda run: flags[run] != 0, flat.size)
+    rims = find_pixels(lambda run: flags[run] != 0, flat.size)
     rims = rims[ascending(relief.reshape(-1)[rims])]
     rims = np.concatenate([rims[flags[rims] == 2], rims[flags[rims] == 1]])
     draw_lines(grid, flat, np.column_stack([rims, rims]))

@@ -5,10 +5,9 @@ import itertools
 import numpy as np
 
 from ncutws._checks import as_relief, frozen
-from ncutws._grid import as_slices
+from ncutws._grid import as_slices, neighbour_rows
 from ncutws._kernels.chunks import find_roots, look_up_box, number_pits
 from ncutws._kernels.rainfall import descend, drain, join_pits
-from ncutws.basins import _neighbour_rows
 from ncutws.dask._blocks import Block
 
 HALO = 2
@@ -37,7 +36,7 @@ class Window:
         columns = np.empty(self.shape[2] + 1, np.int64)
         self.pixels = links[: self.size].reshape(relief.shape)
 
-        around = _neighbour_rows(relief.ndim, connectivity)
+        around = neighbour_rows(relief.ndim, connectivity)
         lowest = np.empty(self.shape[2], relief.dtype)
         descend(as_slices(relief), 0, self.shape[0], around, links, lowest)
         for axis, part in enumerate(block.own):  # the outer ring has not seen all its neighbours

@@ -12,7 +12,7 @@ from ncutws._grid import as_slices
 from ncutws._kernels.outlines import grow_boxes
 from ncutws._threads import using_workers
 from ncutws.dask._blocks import Block, Tiling, compute, local_labels
-from ncutws.markers import _flood, _make_grid
+from ncutws.flooding import flood_basins, make_grid
 
 MAX_BOX_PIXELS = 1 << 27
 
@@ -93,8 +93,8 @@ def _flood_crop(task: Any, relief: Any, zones: np.ndarray, sources: np.ndarray) 
             np.array(sources, np.int32, order="C"),
         )
         heights = as_relief(relief, numbers != 0)[0]
-        grid = _make_grid(heights, connectivity, spacing)
-        _flood(grid, heights, numbers, np.arange(len(chosen), dtype=np.int32), chosen, labels)
+        grid = make_grid(heights, connectivity, spacing)
+        flood_basins(grid, heights, numbers, np.arange(len(chosen), dtype=np.int32), chosen, labels)
     spans = [
         [
             (index, low - start, high - start)
