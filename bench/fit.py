@@ -18,7 +18,7 @@ from ncutws.fitted.survey import survey
 
 UNITS = 24
 BORDERS_PER_IMAGE = 800
-STEPS, BATCH, RATE, DECAY, JITTER = 6000, 512, 6e-3, 0.4, 0.12
+STEPS, BATCH, RATE, DECAY, JITTER = 5000, 512, 6e-3, 0.4, 0.12
 
 
 class Example:

@@ -99,9 +99,8 @@ class _SourceCache(FunctionCache):
 def _compile(function: Compiled, **options: Any) -> Compiled:
     if _numba.config.DISABLE_JIT:
         return function
-    dispatcher = _numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
-        function
-    )
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+    dispatcher = _numba.njit(**options)(function)
     with contextlib.suppress(RuntimeError, OSError):  # no writable folder: compile in each process
         dispatcher._cache = _SourceCache(function)
     return dispatcher
@@ -112,19 +111,14 @@ def kernel(function: Compiled) -> Compiled:
 
     It keeps no reference counts, so slices and calls inside it are free, and it cannot allocate.
     """
-    return _compile(function, _nrt=False)
+    return _compile(function)
 
 
 def float_kernel(function: Compiled) -> Compiled:
     """Like `kernel`, but sums may be reordered and values are taken to be finite."""
-    return _compile(function, _nrt=False, fastmath=True)
-
-
-def allocating_kernel(function: Compiled) -> Compiled:
-    """Compile a function that creates or returns arrays."""
-    return _compile(function, _nrt=True)
+    return _compile(function, fastmath=True)
 
 
 def inline(function: Compiled) -> Compiled:
     """Compile a small step into the kernels that call it."""
-    return _compile(function, _nrt=False, forceinline=True)
+    return _compile(function, forceinline=True)

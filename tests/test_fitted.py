@@ -15,7 +15,7 @@ from ncutws._kernels import survey as columns
 from ncutws.edges import neighbour_lists
 from ncutws.features import smooth
 from ncutws.fitted.combiner import TABLE
-from ncutws.fitted.survey import survey, to_lab
+from ncutws.fitted.survey import calm_chroma, survey, to_lab
 
 
 def coloured(relief, seed):
@@ -35,8 +35,7 @@ def test_the_survey_equals_the_reference(case, seed):
     image = as_image(coloured(case[0], seed), mask=case[1])
     _, basins, regions = survey(image)
     assert core.is_labelling(basins, case[1], connectivity=1)
-    lab = to_lab(image)
-    lab[..., 1:] = smooth(Image(lab, 1, 0, 1, None), 1).pixels[..., 1:]
+    lab = calm_chroma(to_lab(image)).pixels
     soft = smooth(Image(lab, 1, 0, 1, None), 1)
     lights = [lab[..., 0], soft.pixels[..., 0], smooth(soft, 3**0.5).pixels[..., 0]]
     for node in range(basins.max()):

@@ -56,11 +56,7 @@ def cases(data):
     tree = ncutws.build_hierarchy(image)
     yield Case("Hierarchy.cut", tree.cut)
     if not data.is_volume:
-        labels = tree.cut()
         yield Case("Hierarchy.ucm", tree.ucm)
-        peers = {"scikit-image": lambda: segmentation.mark_boundaries(image, labels)}
-        yield Case("draw.outlines", lambda: ncutws.draw.outlines(image, labels), peers)
-        yield Case("draw.mean_colors", lambda: ncutws.draw.mean_colors(image, labels))
 
 
 def gradient_peers(data):

@@ -11,7 +11,7 @@ from ncutws.fitted.survey import survey
 from ncutws.hierarchy import Hierarchy
 from ncutws.scales import enlarge, pyramid
 
-DEFAULT_LEVEL = 0.35  # the best covering on BSDS500 val
+DEFAULT_LEVEL = 0.37  # about the best covering on BSDS500 val, in colour and in grey
 
 
 def fitted_hierarchy(

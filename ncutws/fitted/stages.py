@@ -11,7 +11,7 @@ from ncutws.fitted.survey import Regions
 from ncutws.linkage import average_linkage, child_sums, first_joins, merge_children
 
 WORKING_PIXELS = 481 * 321
-REGIONS_LEFT = (1500, 500, 150, 50, 0)  # after each stage, in an image of WORKING_PIXELS
+REGIONS_LEFT = (1500, 500, 200, 80, 30, 0)  # after each stage, in an image of WORKING_PIXELS
 _FIRST_SPECTRAL_STAGE = 3
 _LEAST_SHARE = 0.25  # a small image is merged no faster than one of this share of the pixels
 

@@ -66,7 +66,7 @@ def _rows_by(places: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
 
 def survey(image: Image) -> tuple[np.ndarray, np.ndarray, Regions]:
     """The relief, basins and graph of a grey or RGB image, at its own size."""
-    sharp = _calm_chroma(to_lab(image))
+    sharp = calm_chroma(to_lab(image))
     soft = smooth(sharp, 1)
     softer = smooth(soft, 3**0.5)
     blurs = sharp.pixels, soft.pixels, softer.pixels
@@ -88,9 +88,11 @@ def survey(image: Image) -> tuple[np.ndarray, np.ndarray, Regions]:
     return relief, basins, Regions(moments, histograms, *borders)
 
 
-def _calm_chroma(lab: np.ndarray) -> Image:
+def calm_chroma(lab: np.ndarray) -> Image:
     """Fine grain in the chroma is noise: cameras and JPEG record little true detail there."""
-    calm = smooth(Image(frozen(lab), 1, -1, 1, None), 1)
+    sample = lab[::4, :, 1:]
+    noise = np.median(np.abs(np.diff(sample, 2, axis=1)[:, ::4])) if lab.shape[1] > 2 else 0
+    calm = smooth(Image(frozen(lab), 1, -1, 1, None), 1 + min(5 * float(noise), 1.5))
     lab[..., 1], lab[..., 2] = calm.pixels[..., 1], calm.pixels[..., 2]
     return Image(frozen(lab), 1, -1, 1, None)
 
