@@ -26,6 +26,8 @@ from ncutws.methods import METHODS
 
 _NCUT_SIDE = 500  # a larger image is smoothed as if it had been shrunk to this side
 _MERGING_METHODS = ("default", "unfitted")
+# The densities differ in scale. These depths cut them near their best covering on BSDS500 train.
+_DEPTHS = {"gradient": 0.15, "pb": 0.05, "sw": 0.5, "isw": 0.06, "bsw": 0.35, "sbsw": 0.06}
 
 
 def segment(
@@ -287,7 +289,8 @@ class _Job:
             return gpb_owt_ucm(self.image)
         from ncutws.contrast import contrast_hierarchy
 
-        return contrast_hierarchy(self.density(), mask=self.image.mask)
+        depth = _DEPTHS[self.method]
+        return contrast_hierarchy(self.density(), mask=self.image.mask, default_level=depth)
 
     def density(self) -> np.ndarray:
         """The contour maps that Franchi and Angulo compare."""

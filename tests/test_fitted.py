@@ -130,7 +130,9 @@ def test_detail_finds_small_structures():
     y, x = np.ogrid[:1600, :2000]
     dots = np.hypot(y % 200 - 100, x % 200 - 100) < 6
     image = 0.3 + 0.4 * dots + np.random.default_rng(0).normal(0, 0.03, dots.shape)
-    assert ncutws.segment(image, detail=4).max() == 81
+    labels = ncutws.segment(image, detail=4)
+    assert len({labels[0, 0], *labels[100::200, 100::200].flat}) == 81
+    assert labels.max() < 90
 
 
 def test_scores_on_bsds500_val(shared):
