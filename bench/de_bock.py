@@ -9,6 +9,8 @@ from skimage import graph
 
 import ncutws
 from bench.harness import seconds
+from ncutws._checks import as_image
+from ncutws.ncut.basin_graph import basin_graph
 
 NOISE_TEST = {"sigma_i": 0.047, "sigma_x": 33, "order": 6}
 PHOTOGRAPH = {"sigma_i": 0.022, "sigma_x": 3, "order": 2, "max_ncut": 0.001}
@@ -24,6 +26,7 @@ def shapes():
         "small disc": np.hypot(y + 30, x + 30) < 30,
         "box": (abs(y) < 50) & (abs(x) < 70),
         "triangle": (y < 70) & (abs(x) < 0.6 * (y + 70)),
+        "bar": (abs(y) < 15) & (abs(x) < 90),
         "half": x > 0,
     }
 
@@ -35,7 +38,7 @@ def noisy(shape, variance, seed):
 def noise_test(output):
     print("| variance | sigma | worst | mean |\n|---|---|---|---|")
     columns = []
-    for variance, sigma in ((0.001, 1), (0.038, 1), (0.1, 2), (0.2, 2)):
+    for variance, sigma in ((0.005, 1), (0.02, 1), (0.038, 1), (0.06, 1), (0.2, 2)):
         options = {"sigma": sigma, "max_depth": 1, **NOISE_TEST}
         shares = []
         for shape in shapes().values():
@@ -44,7 +47,7 @@ def noise_test(output):
                 shares.append(0.5 + abs(np.mean((labels == 1) == shape) - 0.5))
         print(f"| {variance} | {sigma} | {min(shares):.2%} | {np.mean(shares):.2%} |")
         image = noisy(shapes()["star"], variance, 0)
-        basins = ncutws.region_graph(ncutws.rainfall(ncutws.gradient(image, sigma)), image)
+        basins = basin_graph(as_image(image), sigma, None, NOISE_TEST["sigma_i"])
         vector = np.uint8(255 * ncutws.eigenvector_image(basins, **NOISE_TEST))
         outlined = ncutws.draw.outlines(image.clip(0, 1), ncutws.segment_ncut(image, **options))
         columns.append(np.vstack([outlined, np.dstack([vector] * 3)]))
@@ -56,7 +59,7 @@ def vase(path, output, with_peer):
     grey = np.asarray(Image.open(path).convert("L"))
     basins = ncutws.rainfall(ncutws.gradient(grey, VASE_SIGMA))
     labels = ncutws.segment_ncut(grey, sigma=VASE_SIGMA, **PHOTOGRAPH)
-    pictures = [ncutws.draw.outlines(colour, each) for each in (basins, labels)]
+    pictures = ncutws.draw.mean_colors(colour, basins), ncutws.draw.outlines(colour, labels)
     Image.fromarray(np.hstack(pictures)).save(output / "vase.png")
     ours = seconds(lambda: ncutws.segment_ncut(grey, sigma=VASE_SIGMA, **PHOTOGRAPH))
     print(f"vase: {basins.max():,} basins, {labels.max()} regions, {1000 * ours:.0f} ms")

@@ -188,6 +188,8 @@ def as_image(
     if has_alpha or (channel_axis == "auto" and pixels.shape[-1] == 4):
         pixels, inside = pixels[..., :-1], _visible(pixels[..., -1], inside)
     low, high = finite_range(pixels, "image", inside)
+    if float(high) - float(low) > float(np.finfo(np.float32).max):
+        raise ValueError("image spans more than float32 can hold; scale it down")
     unit = 1 / np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1.0
     dtype: Any = pixels.dtype.newbyteorder("=")
     if dtype not in _PIXEL_TYPES:

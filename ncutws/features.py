@@ -95,8 +95,6 @@ def smooth(image: Image, sigma: float, spacing: Spacing = None) -> Image:
 
 def _gradient_norm(image: Image, sigma: float, spacing: Spacing) -> np.ndarray:
     pixels, scale = image.pixels, image.unit / math.sqrt(image.channels)
-    if (image.high - image.low) * image.unit > float(np.finfo(np.float32).max):
-        raise ValueError("image spans more than float32 can hold; scale it down")
     if not 1e-10 < max(-image.low, image.high) < 1e10 and image.high > image.low:
         pixels = frozen(pixels, np.float64)  # squares would leave the range of float32
     result = np.empty(image.shape, np.float32)

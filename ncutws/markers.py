@@ -1,6 +1,5 @@
 """The marker watershed, through the spanning tree of the basins."""
 
-
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,6 +1,5 @@
 """From an image to its regions. Each method is imported when it is first asked for."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -18,13 +17,10 @@ from ncutws._checks import (
     check_spacing,
 )
 from ncutws._threads import using_workers
-from ncutws.basins import find_basins
-from ncutws.features import MAX_SIGMA, gradient, smooth
-from ncutws.graph import RegionGraph, build_graph
+from ncutws.features import gradient
 from ncutws.hierarchy import Hierarchy, check_cut
 from ncutws.methods import METHODS
 
-_NCUT_SIDE = 500  # a larger image is smoothed as if it had been shrunk to this side
 _MERGING_METHODS = ("default", "unfitted")
 # The densities differ in scale. These depths cut them near their best covering on BSDS500 train.
 _DEPTHS = {"gradient": 0.15, "pb": 0.05, "sw": 0.5, "isw": 0.06, "bsw": 0.35, "sbsw": 0.06}
@@ -219,10 +215,11 @@ def segment_ncut(
     2
     """
     from ncutws.ncut import check_options, normalized_cut
+    from ncutws.ncut.basin_graph import basin_graph
 
     check_options(sigma_i, sigma_x, order, max_ncut, max_depth, min_size, n_regions)
     with using_workers(workers):
-        graph = _basin_graph(as_image(image, channel_axis, mask), sigma, spacing)
+        graph = basin_graph(as_image(image, channel_axis, mask), sigma, spacing, sigma_i)
         tree = normalized_cut(
             graph,
             sigma_i=sigma_i,
@@ -235,17 +232,6 @@ def segment_ncut(
             progress=progress,
         )
         return tree.cut()
-
-
-def _basin_graph(image: Image, sigma: float | None, spacing: Spacing) -> RegionGraph:
-    ndim = len(image.shape)
-    if sigma is None:
-        sigma = max(1, math.prod(image.shape) ** (1 / ndim) / _NCUT_SIDE)
-    sigma = check_number(sigma, "sigma", 0, MAX_SIGMA)
-    if sigma > 1:
-        image = smooth(image, math.sqrt(sigma**2 - 1), spacing)
-    basins, _ = find_basins(gradient(image, min(sigma, 1), spacing=spacing), image.mask, ndim)
-    return build_graph(basins, image, None, ndim, check_spacing(spacing, ndim))
 
 
 @dataclass(frozen=True)
@@ -280,8 +266,9 @@ class _Job:
             return unfitted_hierarchy(self.image, self.spacing, self.detail or 1)
         if self.method == "ncut":
             from ncutws.ncut import normalized_cut
+            from ncutws.ncut.basin_graph import basin_graph
 
-            graph = _basin_graph(self.image, None, self.spacing)
+            graph = basin_graph(self.image, None, self.spacing)
             return normalized_cut(graph, n_regions=n_regions, progress=self.progress)
         if self.method == "gpb":
             from ncutws.contours import gpb_owt_ucm

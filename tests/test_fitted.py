@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from naive import core
 from naive import fitted as naive
-from skimage import color
+from skimage import color, data
 from strategies import masked_reliefs, planes, reliefs, seeds
 
 import ncutws
@@ -133,6 +133,16 @@ def test_detail_finds_small_structures():
     labels = ncutws.segment(image, detail=4)
     assert len({labels[0, 0], *labels[100::200, 100::200].flat}) == 81
     assert labels.max() < 90
+
+
+@pytest.mark.compiled
+def test_a_small_mask_in_a_large_image_is_segmented_at_its_own_scale():
+    image, mask = np.zeros((1500, 2000), np.uint8), np.zeros((1500, 2000), bool)
+    image[700:828, 900:1028], mask[700:828, 900:1028] = data.camera()[::4, ::4], True
+    labels = ncutws.segment(image, mask=mask)
+    np.testing.assert_array_equal(
+        labels[700:828, 900:1028], ncutws.segment(data.camera()[::4, ::4])
+    )
 
 
 def test_scores_on_bsds500_val(shared):

@@ -129,6 +129,12 @@ def test_a_broken_thin_contour_is_closed(dtype):
     assert np.mean((labels == labels[24, 30]) == (RADIUS < 15)) > 0.97
 
 
+@pytest.mark.parametrize("function", ON_IMAGES)
+def test_a_span_that_would_overflow_is_refused(function):
+    with pytest.raises(ValueError, match="spans more than float32"):
+        function(np.array([[-3e38, 3e38]], np.float32))
+
+
 def test_bad_contours_are_named():
     with pytest.raises(ValueError, match="contours has shape"):
         ncutws.build_hierarchy(GREY, np.zeros((3, 3)))

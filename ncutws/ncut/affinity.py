@@ -91,8 +91,7 @@ def weigh(
     """The paper's weights, exp(-|I_i - I_j|² / sigma_i²) exp(-|X_i - X_j|² / sigma_x²)."""
     colours = graph.means / math.sqrt(max(1, graph.means.shape[1]))
     if sigma_i is None:
-        step = _median_distance(colours, graph.edges)
-        sigma_i = 0.15 * _spread(colours, graph.areas) + 0.5 * step or 1.0
+        sigma_i = 0.15 * _spread(colours, graph.areas) + 0.5 * typical_step(graph) or 1.0
     loops = np.zeros(graph.n_nodes)
     if sigma_x is None:
         sigma_x = 0.45 * order * _median_distance(graph.centroids, graph.edges) or 1.0
@@ -115,6 +114,11 @@ def weigh(
     touching[: len(graph.edges)] = True
     basins = np.arange(graph.n_nodes, dtype=np.int32)
     return Affinities(edges, weights, touching, loops, graph.areas, basins)
+
+
+def typical_step(graph: RegionGraph) -> float:
+    """The median difference of intensity between neighbouring basins."""
+    return _median_distance(graph.means, graph.edges) / math.sqrt(max(1, graph.means.shape[1]))
 
 
 def _median_distance(points: np.ndarray, edges: np.ndarray) -> float:
