@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._checks import as_relief, check_connectivity, frozen
-from ncutws._grid import as_slices, neighbour_rows
+from ncutws._grid import as_slices, neighbour_rows, neighbour_steps
 from ncutws._kernels.rainfall import descend, drain, join_pits, renumber
 from ncutws._kernels.union_find import number_sets, union_pairs
 from ncutws._threads import bands, parallel_map, using_workers, worker_count
@@ -64,19 +64,30 @@ def find_basins(
 ) -> tuple[np.ndarray, int]:
     """`rainfall` of validated arrays, and the number of basins."""
     labels = np.empty(relief.shape, np.int32)
-    around = neighbour_rows(relief.ndim, connectivity)
+    neighbours = (
+        neighbour_steps(relief.ndim, connectivity),
+        neighbour_rows(relief.ndim, connectivity),
+    )
     heights, sinks = as_slices(frozen(relief)), as_slices(labels)
     inside = None if mask is None else as_slices(frozen(mask))
 
     share = max(_LEAST_BAND_PIXELS, -(-relief.size // worker_count()))
     band_size = max(min(share, _BAND_PIXELS), 2 * _LEAST_BAND_SLICES * heights[0].size)
     drained = parallel_map(
-        lambda rows: _drain_band(heights, inside, rows, around, sinks),
+        lambda rows: _drain_band(heights, inside, rows, neighbours, sinks),
         bands(len(heights), heights[0].size, band_size),
     )
     numbers, count = _join_bands(drained, sinks)
     parallel_map(lambda band: renumber(sinks[band.rows].reshape(-1), numbers[band.nodes]), drained)
     return labels, count
+
+
+def link_downhill(
+    relief: np.ndarray, first: int, last: int, steps: np.ndarray, links: np.ndarray
+) -> None:
+    """Write where each pixel of some slices drains to, counting pixels from the first of them."""
+    scratch = relief.reshape(-1), np.empty(relief.shape[2], relief.dtype), np.empty(32, np.int64)
+    descend(relief, first, last, steps, links, scratch)
 
 
 @dataclass
@@ -103,10 +114,14 @@ class _Band:
 
 
 def _drain_band(
-    relief: np.ndarray, mask: np.ndarray | None, rows: slice, around: np.ndarray, sinks: np.ndarray
+    relief: np.ndarray,
+    mask: np.ndarray | None,
+    rows: slice,
+    neighbours: tuple[np.ndarray, np.ndarray],
+    sinks: np.ndarray,
 ) -> _Band:
     """Find each pixel's sink. The slice before the band is drained too, to join plateaus."""
-    depth, height, width = relief.shape
+    (depth, height, width), (steps, around) = relief.shape, neighbours
     first, last = max(rows.start - 1, 0), min(rows.stop + 1, depth)
     window = slice(max(first - 1, 0), last)
     heights, inside = relief[window], _NO_MASK
@@ -123,9 +138,9 @@ def _drain_band(
         math.prod((side + 1) // 2 for side in shape) if touches_corners else math.prod(shape) // 2
     )
     links = np.empty(2 * size - len(own) + most_pits + 2, np.uint32)
-    lowest, columns = np.empty(width, relief.dtype), np.empty(width + 1, np.int64)
+    columns = np.empty(width + 1, np.int64)
 
-    descend(heights, first - window.start, rows.stop - window.start, around, links, lowest)
+    link_downhill(heights, first - window.start, rows.stop - window.start, steps, links)
     count = join_pits(links, size, shape, around[: len(around) // 2], inside, columns)
     drain(links, size, above, count, own)
     parts = links[size : size + count], links[:above], links[above + len(own) : size]

@@ -1,6 +1,7 @@
 """Gaussian smoothing, and the Gaussian gradient that is the usual relief."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable
 
@@ -68,6 +69,7 @@ def gradient(
     return relief
 
 
+@functools.lru_cache(64)
 def gaussian_taps(sigma: float, step: float = 1, dtype: type = np.float32) -> np.ndarray:
     """Right halves of a Gaussian of unit sum and of its derivative, scaled to measure a ramp."""
     sigma = max(sigma / step, 0.05)
@@ -78,7 +80,7 @@ def gaussian_taps(sigma: float, step: float = 1, dtype: type = np.float32) -> np
     bell[bell < 1e-12] = 0  # subnormal products are slow
     taps: np.ndarray = np.zeros((2, len(reach) | 1), dtype)
     taps[:, : len(reach)] = bell, slope
-    return taps
+    return frozen(taps)
 
 
 def smooth(image: Image, sigma: float, spacing: Spacing = None) -> Image:

@@ -3,7 +3,6 @@
 `links` is a forest. Its first `size` nodes are the band's pixels, each linked to the pixel that
 it drains to. The nodes behind them are sinks: sink 0 is the outside of the mask, then come the
 pits (connected pixels without descent), then the exits into the neighbouring bands.
-Neighbours come as rows (dz, dy, reach), in scan order: `reach` pixels to either side count too.
 """
 
 import numpy as np
@@ -13,27 +12,21 @@ from ncutws._kernels.union_find import find, union
 
 
 @inline
-def _keep_lower(lowest: np.ndarray, links: np.ndarray, x: int, height: float, link: int) -> None:
-    best = lowest[x]
-    # Arithmetic, since a conditional store would become a slow masked one.
-    lower = np.uint32(0xFFFFFFFF if height < best else 0)
-    links[x] ^= (links[x] ^ np.uint32(link)) & lower
-    lowest[x] = min(best, height)
-
-
-@inline
-def _compare_three(lowest: np.ndarray, links: np.ndarray, beside: np.ndarray, first: int) -> None:
-    """Offer each pixel of a row the three nearest pixels of another."""
-    last = len(beside) - 1
-    inner_lowest, inner_links = lowest[1:], links[1:]
-    for x in range(last - 1):
-        left, middle, right = beside[x], beside[x + 1], beside[x + 2]
-        best = min(left, middle)
-        shift = np.uint32(2) if right < best else np.uint32(middle < left)
-        _keep_lower(inner_lowest, inner_links, x, min(best, right), first + x + int(shift))
-    for x in (0, last):
-        for other in range(max(x - 1, 0), min(x + 1, last) + 1):
-            _keep_lower(lowest, links, x, beside[other], first + other)
+def _compare_eight(
+    heights: np.ndarray, at: int, jumps: np.ndarray, link: int, lowest: np.ndarray, row: np.ndarray
+) -> None:
+    """Offer eight neighbours to each pixel from `at` on, whose own node is `link` and so on."""
+    eight = jumps[0], jumps[1], jumps[2], jumps[3], jumps[4], jumps[5], jumps[6], jumps[7]
+    for x in range(len(row)):
+        best, way = lowest[x], np.int32(0)
+        for jump in eight:
+            height = heights[np.uintp(at + jump + x)]
+            way = np.int32(jump) if height < best else way
+            best = height if height < best else best
+        lowest[x] = best
+        # Arithmetic, since a conditional store would become a slow masked one.
+        found = np.uint32(0xFFFFFFFF if way != 0 else 0)
+        row[x] ^= (row[x] ^ np.uint32((link + x + int(way)) & 0xFFFFFFFF)) & found
 
 
 @kernel
@@ -41,31 +34,40 @@ def descend(
     relief: np.ndarray,
     first: int,
     last: int,
-    around: np.ndarray,
+    steps: np.ndarray,
     links: np.ndarray,
-    lowest: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> None:
-    """Link each pixel of slices first..last to its lowest strictly lower neighbour, or itself."""
-    depth, height, width = relief.shape
-    for z in range(first, last):
-        for y in range(height):
-            start = ((z - first) * height + y) * width
-            row, heights = links[start : start + width], relief[z, y]
+    """Link each pixel of slices first..last to its lowest strictly lower neighbour, or itself.
+
+    `scratch` has the flat relief, a row of its type, and room for 32 jumps.
+    """
+    (depth, height, width), (heights, lowest, jumps) = relief.shape, scratch
+    for index in range(first * height, last * height):
+        z, y = index // height, index % height
+        at, start = index * width, (index - first * height) * width
+        row, own = links[start : start + width], relief[z, y]
+        for x in range(width):
+            lowest[x] = own[x]
+            row[x] = start + x
+        count = 0
+        for step in range(len(steps)):
+            dz, dy, dx = steps[step, 0], steps[step, 1], steps[step, 2]
+            if 0 <= z + dz < depth and 0 <= y + dy < height:
+                jumps[count] = (dz * height + dy) * width + dx
+                for x in (0, width - 1):
+                    if 0 <= x + dx < width and heights[at + x + jumps[count]] < lowest[x]:
+                        lowest[x] = heights[at + x + jumps[count]]
+                        row[x] = (start + x + jumps[count]) & 0xFFFFFFFF
+                count += 1
+        for spare in range(count, len(jumps)):
+            jumps[spare] = 0  # a pixel is never lower than itself
+        for group in range(0, count, 8):
+            _compare_eight(heights, at + 1, jumps[group:], start + 1, lowest[1:], row[1:-1])
+        if z == first:  # the slice before has no nodes: any link but to itself will do
             for x in range(width):
-                lowest[x] = heights[x]
-                row[x] = start + x
-            for index in range(len(around)):
-                dz, dy, reach = around[index, 0], around[index, 1], around[index, 2]
-                if 0 <= z + dz < depth and 0 <= y + dy < height:
-                    to = start + (dz * height + dy) * width
-                    if z + dz < first:  # that slice has no nodes: any link but to itself will do
-                        to = start + 2
-                    beside = relief[z + dz, y + dy]
-                    if reach:
-                        _compare_three(lowest, row, beside, to)
-                    else:
-                        for x in range(width):
-                            _keep_lower(lowest, row, x, beside[x], to + x)
+                if row[x] > start + x + 2 * height * width + 1:
+                    row[x] = start + x + 1
 
 
 @inline
@@ -91,7 +93,7 @@ def join_pits(
 ) -> int:
     """Link the pixels without descent to one sink per connected set; return the sink count.
 
-    `mask` is flat, and empty when every pixel counts.
+    `earlier` comes from `neighbour_rows`. `mask` is flat, and empty when every pixel counts.
     """
     depth, height, width = shape
     links[size] = size
@@ -139,15 +141,13 @@ def drain(links: np.ndarray, size: int, above: int, sinks: int, result: np.ndarr
         links[exit_node] = exit_node
         if pixel >= stop or links[pixel] < size:
             links[pixel] = exit_node
-    # Two branch-free sweeps settle every path that does not zigzag.
+    # A sweep each way settles nearly every path, so that the last branch is seldom taken.
     own = links[above:stop]
-    for pixel in range(len(own)):
-        own[pixel] = links[links[own[pixel]]]
     for pixel in range(len(own)):
         back = np.uintp(len(own) - 1 - pixel)
         own[back] = links[links[own[back]]]
     for pixel in range(len(own)):
-        node = links[own[pixel]]
+        node = links[links[own[pixel]]]
         if links[node] != node:
             node = np.uint32(find(links, node))
         own[pixel] = node

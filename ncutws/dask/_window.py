@@ -5,9 +5,10 @@ import itertools
 import numpy as np
 
 from ncutws._checks import as_relief, frozen
-from ncutws._grid import as_slices, neighbour_rows
+from ncutws._grid import as_slices, neighbour_rows, neighbour_steps
 from ncutws._kernels.chunks import find_roots, look_up_box, number_pits
-from ncutws._kernels.rainfall import descend, drain, join_pits
+from ncutws._kernels.rainfall import drain, join_pits
+from ncutws.basins import link_downhill
 from ncutws.dask._blocks import Block
 
 HALO = 2
@@ -37,8 +38,8 @@ class Window:
         self.pixels = links[: self.size].reshape(relief.shape)
 
         around = neighbour_rows(relief.ndim, connectivity)
-        lowest = np.empty(self.shape[2], relief.dtype)
-        descend(as_slices(relief), 0, self.shape[0], around, links, lowest)
+        steps = neighbour_steps(relief.ndim, connectivity)
+        link_downhill(as_slices(relief), 0, self.shape[0], steps, links)
         for axis, part in enumerate(block.own):  # the outer ring has not seen all its neighbours
             along = np.moveaxis(self.pixels, axis, 0)
             along[: max(part.start - 1, 0)] = along[part.stop + 1 :] = self.size
