@@ -120,7 +120,7 @@ def read_examples(folder, variants, kind):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bsds500", type=Path)
-    parser.add_argument("--variants", type=int, default=6, help="copies of each training image")
+    parser.add_argument("--variants", type=int, default=5, help="copies of each training image")
     parser.add_argument("-o", "--output", type=Path, default=TABLE)
     arguments = parser.parse_args()
     start = time.perf_counter()

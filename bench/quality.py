@@ -29,7 +29,6 @@ ABLATIONS = {
     "their diffusion": ("diffusion",),
     "region traits": ("shape", "colour", "texture", "alignment"),
     "contour continuity": ("continuity", "border"),
-    "normalized cut": ("spectral",),
     "stochastic watershed": ("stochastic",),
     "that and the outlook": ("stochastic", "outlook"),
 }

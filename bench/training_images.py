@@ -38,7 +38,7 @@ def altered(image_path, truth_path, seed, grey):
     if seed[1] == 0:
         return np.asarray(image), truths
     rng = np.random.default_rng(seed)
-    scale = rng.choice([1, 1, 1, 0.75, 1.15, 0.45]) * rng.uniform(0.9, 1.05)
+    scale = rng.choice([1, 1, 1, 1, 1, 0.75, 1.15, 0.45]) * rng.uniform(0.9, 1.05)
     size = round(image.width * scale), round(image.height * scale)
     values = np.asarray(image.resize(size, Image.Resampling.LANCZOS)) / np.float32(255)
     truths = [np.asarray(Image.fromarray(t).resize(size, Image.Resampling.NEAREST)) for t in truths]
@@ -47,7 +47,7 @@ def altered(image_path, truth_path, seed, grey):
         colour = values - (values @ np.array([0.299, 0.587, 0.114], np.float32))[..., None]
         values += np.float32(-0.97 if rng.random() < 0.05 else rng.uniform(-0.4, 0.3)) * colour
     pixels = noisy(values, rng.uniform(3, 14) * (rng.random() < 0.35), rng)
-    if rng.random() < 0.25:
+    if rng.random() < 0.35:
         pixels = jpeg(pixels, rng.integers(35, 80))
     step = rng.choice([1, -1])
     return pixels[:, ::step], [truth[:, ::step] for truth in truths]

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -27,7 +28,7 @@ class _Process:
         self.pool = ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="ncutws")
         self.blas_lock = threading.Lock()
         self.blas_users = 0
-        self.blas_limit: Any = None
+        self.blas_limits: dict[Any, Any] = {}
 
 
 _process = _Process()
@@ -103,8 +104,8 @@ def bands(count: int, item_size: int = 1, band_size: int = BAND_PIXELS) -> list[
 
 
 @functools.cache
-def _blas_controller() -> Any:
-    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+def _blas_controller(with_scipy: bool) -> Any:
+    """The libraries loaded so far: NumPy's, and later SciPy's, which is slow to import."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -115,13 +116,14 @@ def serial_blas() -> Iterator[None]:
     """Keep BLAS to one thread: it is faster on small problems, and rounds the same everywhere."""
     # The limit is process-wide, so the first caller sets it and the last one lifts it.
     with _process.blas_lock:
-        if _process.blas_users == 0:
-            _process.blas_limit = _blas_controller().limit(limits=1, user_api="blas")
+        controller = _blas_controller("scipy.linalg._flapack" in sys.modules)
+        if controller not in _process.blas_limits:
+            _process.blas_limits[controller] = controller.limit(limits=1, user_api="blas")
         _process.blas_users += 1
     try:
         yield
     finally:
         with _process.blas_lock:
             _process.blas_users -= 1
-            if _process.blas_users == 0:
-                _process.blas_limit.restore_original_limits()
+            while _process.blas_users == 0 and _process.blas_limits:
+                _process.blas_limits.popitem()[1].restore_original_limits()

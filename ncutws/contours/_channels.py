@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterator
 
 import numpy as np
+import scipy.linalg  # noqa: F401  (first: two threads that reach it indirectly can deadlock)
 from scipy.special import dawsn
 
 from ncutws._checks import Image, frozen

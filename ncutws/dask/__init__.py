@@ -4,6 +4,8 @@ Work runs on Dask's threads, or on a ``distributed`` cluster while a client is a
 function reads its input to settle what crosses the chunks, and returns lazy labels.
 """
 
+import scipy.linalg  # noqa: F401  (first: two threads that reach it indirectly can deadlock)
+
 from ncutws._extras import require
 
 require("dask.array", "dask")

@@ -110,8 +110,22 @@ class _TiffSeries:
                 return np.array(whole[key], self.dtype)
             if not hasattr(self.local, "array"):
                 store = tifffile.imread(self.path, series=self.index, level=0, aszarr=True)
-                self.local.array = require("zarr", "dask").open(store, mode="r")
+                self.local.array = _open_tiff_store(store)
             return self.local.array[key]
+
+
+def _open_tiff_store(store: Any) -> Any:
+    """Zarr 3.5 asks for parts of a chunk, which tifffile's store cannot decode."""
+    zarr = require("zarr", "dask")
+
+    class WholeChunks(zarr.storage.WrapperStore):  # type: ignore[name-defined]
+        async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
+            chunk = await store.get(key, prototype)
+            if chunk is None or byte_range is None:
+                return chunk
+            return chunk[byte_range.start : byte_range.end]
+
+    return zarr.open(WholeChunks(store), mode="r")
 
 
 def _read_zarr(path: Path, side: int | None) -> io.Picture:

@@ -9,12 +9,10 @@ from ncutws._kernels.cues import continuations, diffuse, group_distances
 from ncutws._threads import parallel_map
 from ncutws.edges import neighbour_lists, sum_around, sum_by
 from ncutws.fitted.survey import CREST, DIRECTION, SCORES, STEPS, Regions
-from ncutws.spectral import smallest_eigenvectors, weight_matrix
 
 Cues = dict[str, np.ndarray]
 
 _DIFFUSION_STEPS = 3
-_EIGENVECTORS = 12
 _MARKER_AREAS = np.array([[[1000]], [[10_000]]], np.float32)  # pixels for each random marker
 _ANGLES = np.array([np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) * np.pi / 4)], "f4")
 _SOFT_DIRECTIONS = slice(3 * columns.BINS + 8, 4 * columns.BINS)
@@ -39,9 +37,7 @@ def describe_scene(regions: Regions) -> np.ndarray:
     return np.log(np.array(numbers, np.float32) + 0.002)[:, np.newaxis]
 
 
-def describe_borders(
-    regions: Regions, scene: np.ndarray, outlook: Outlook | None, spectral: bool
-) -> Cues:
+def describe_borders(regions: Regions, scene: np.ndarray, outlook: Outlook | None) -> Cues:
     means = np.divide(regions.borders.T, regions.lengths, order="C")
     scores = means[CREST] / (means[CREST] + 0.03) if outlook is None else means[-1]
     lists = neighbour_lists(regions.edges, len(regions))
@@ -62,8 +58,6 @@ def describe_borders(
             odds = np.log([scores + 0.003, 1.003 - scores])
             cues["scores"] = np.concatenate([means[SCORES], odds])
             cues |= _outlook_cues(outlook)
-        if spectral:
-            cues["spectral"] = _spectral_cues(regions, scores)
         return cues
 
     jobs = [lambda: _histogram_cues(regions, scores, lists), local_cues]
@@ -148,19 +142,3 @@ def _outlook_cues(outlook: Outlook) -> Cues:
     # The stochastic watershed's closed form: the chance of a marker on either side.
     separated = (1 - np.exp(-outlook.sides / _MARKER_AREAS)).prod(axis=1)
     return {"outlook": np.array([outlook.levels, *np.log(outlook.sides)]), "stochastic": separated}
-
-
-def _spectral_cues(regions: Regions, scores: np.ndarray) -> np.ndarray:
-    """Steps in the normalized cut's eigenvectors, under three weightings."""
-    affinities = regions.lengths * np.exp(-10 * scores.astype(np.float64))
-    masses = regions.moments[:, columns.AREA].copy()
-    values, vectors = smallest_eigenvectors(
-        weight_matrix(regions.edges, affinities, len(regions)),
-        min(_EIGENVECTORS, len(regions) - 1),
-        masses=masses,
-        tolerance=0.05,
-    )
-    steps = (vectors[regions.edges[:, 0]] - vectors[regions.edges[:, 1]]) ** 2 * masses.sum()
-    slowness = 1 / (values + 1e-7)
-    weightings = np.array([1e-5 * slowness, np.ones_like(slowness), slowness / slowness.sum()])
-    return np.log(weightings @ steps.T + 1e-4).astype(np.float32)

@@ -12,7 +12,6 @@ from ncutws.linkage import average_linkage, child_sums, first_joins, merge_child
 
 WORKING_PIXELS = 481 * 321
 REGIONS_LEFT = (1500, 500, 200, 80, 30, 0)  # after each stage, in an image of WORKING_PIXELS
-_FIRST_SPECTRAL_STAGE = 3
 _LEAST_SHARE = 0.25  # a small image is merged no faster than one of this share of the pixels
 
 
@@ -33,8 +32,7 @@ class Stages:
         return self.stage == len(REGIONS_LEFT) or not len(self.regions.edges)
 
     def cues(self) -> Cues:
-        spectral = self.stage >= _FIRST_SPECTRAL_STAGE
-        return describe_borders(self.regions, self._scene, self._outlook, spectral)
+        return describe_borders(self.regions, self._scene, self._outlook)
 
     def advance(self, scores: np.ndarray) -> None:
         regions, nodes = self.regions, len(self.regions)

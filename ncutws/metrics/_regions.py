@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import scipy.linalg  # noqa: F401  (first: two threads that reach it indirectly can deadlock)
 from scipy import ndimage, sparse
 
 from ncutws._kernels.overlaps import number_roots, open_cells, sum_overlaps

@@ -14,6 +14,8 @@ Examples
 import importlib
 from typing import Any
 
+import scipy.linalg  # noqa: F401  (first: two threads that reach it indirectly can deadlock)
+
 from ncutws.skimage._fallback import fall_back, install_aliases
 
 install_aliases()
