@@ -12,6 +12,7 @@ from ncutws import scales
 from ncutws._checks import Image, as_image
 from ncutws._kernels import cues
 from ncutws._kernels import survey as columns
+from ncutws._kernels.scales import sink_seeds
 from ncutws.edges import neighbour_lists
 from ncutws.features import smooth
 from ncutws.fitted.combiner import TABLE
@@ -89,6 +90,24 @@ def test_shrinking_takes_box_means(relief, shape, seed):
     image, shape = coloured(relief, seed), tuple(np.minimum(shape, relief.shape).tolist())
     small = scales.shrink(as_image(image), shape)
     np.testing.assert_allclose(small.pixels, naive.box_means(image, shape), atol=1e-2)
+
+
+@given(reliefs(planes), seeds)
+def test_seeds_sink_the_relief_and_win_their_basins_by_majority(relief, seed):
+    rng = np.random.default_rng(seed)
+    marks = rng.choice(np.array([0, 1, 1, 2], np.int32), relief.shape)
+    large = np.kron(relief, np.ones((3, 3), np.float32))
+    rows, across = (np.arange(3 * side, dtype=np.uintp) // 3 for side in relief.shape)
+    expected = np.where(marks[np.ix_(rows, across)] != 0, -1, large)
+    sink_seeds(marks, rows, across, large)
+    np.testing.assert_array_equal(large, expected)
+
+    basins = rng.integers(1, 4, large.shape, np.int32)
+    for node, winner in enumerate(scales._seed_basins(marks, basins, 3)):
+        _, ones, twos = np.bincount(marks[basins[1::3, 1::3] == node + 1], minlength=3)
+        assert winner in (
+            {0} if ones + twos == 0 else {1, 2} if ones == twos else {1 + (twos > ones)}
+        )
 
 
 @given(masked_reliefs(planes), seeds, st.sampled_from([None, 0.05]))
