@@ -188,15 +188,19 @@ def as_image(
     if has_alpha or (channel_axis == "auto" and pixels.shape[-1] == 4):
         pixels, inside = pixels[..., :-1], _visible(pixels[..., -1], inside)
     low, high = finite_range(pixels, "image", inside)
-    if float(high) - float(low) > float(np.finfo(np.float32).max):
-        raise ValueError("image spans more than float32 can hold; scale it down")
     unit = 1 / np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1.0
     dtype: Any = pixels.dtype.newbyteorder("=")
     if dtype not in _PIXEL_TYPES:
         dtype = np.float32 if dtype.itemsize <= 2 else np.float64
+    check_span(float(high) - float(low), np.result_type(dtype, np.float32))
     if inside is not None and fill:
         pixels = _fill_outside(np.array(pixels, dtype, order="C"), inside)
     return Image(frozen(pixels, dtype), unit, float(low), float(high), inside)
+
+
+def check_span(span: float, dtype: Any) -> None:
+    if span > float(np.finfo(dtype).max):
+        raise ValueError(f"image spans more than {np.dtype(dtype)} can hold; scale it down")
 
 
 def _visible(alpha: np.ndarray, mask: np.ndarray | None) -> np.ndarray | None:

@@ -15,6 +15,7 @@ from ncutws._checks import (
     as_image,
     check_number,
     check_spacing,
+    check_span,
     frozen,
 )
 from ncutws._kernels.filters import filter_across, gradient_rows, smooth_rows
@@ -97,6 +98,7 @@ def smooth(image: Image, sigma: float, spacing: Spacing = None) -> Image:
 
 def _gradient_norm(image: Image, sigma: float, spacing: Spacing) -> np.ndarray:
     pixels, scale = image.pixels, image.unit / math.sqrt(image.channels)
+    check_span((image.high - image.low) * image.unit, np.float32)
     if not 1e-10 < max(-image.low, image.high) < 1e10 and image.high > image.low:
         pixels = frozen(pixels, np.float64)  # squares would leave the range of float32
     result = np.empty(image.shape, np.float32)
