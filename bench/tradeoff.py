@@ -64,17 +64,9 @@ def measure(images, truths):
         yield name, lambda image, p=peer, s=settings: p(image, s[1]), metrics.evaluate(cuts, truths)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("bsds500", type=Path)
-    parser.add_argument("-o", "--output", type=Path, default=Path("docs/images/tradeoff.png"))
-    arguments = parser.parse_args()
-    images, truths = read_split(arguments.bsds500)
+def plot(points, path):
     figure, axes = plt.subplots(figsize=(7.5, 4.2), layout="constrained")
-    print("| method | ms | ODS | covering |\n|---|---|---|---|")
-    for name, call, scores in measure(images, truths):
-        point = 1000 * mean_seconds(call, images), scores.boundaries.ods
-        print(f"| {name} | {point[0]:.0f} | {point[1]:.3f} | {scores.regions.covering.ods:.3f} |")
+    for name, point in points.items():
         ours = name in METHODS
         axes.plot(*point, "o" if ours else "s", color="tab:blue" if ours else "tab:orange")
         axes.annotate(name, point, (6, -3), textcoords="offset points")
@@ -82,9 +74,23 @@ def main():
     axes.plot([], "o", color="tab:blue", label="ncutws methods")
     axes.plot([], "s", color="tab:orange", label="peers")
     axes.set(xscale="log", xlabel="milliseconds an image", ylabel="boundary ODS on BSDS500 val")
-    axes.margins(x=0.12)
+    axes.set_xlim(right=6 * max(time for time, _ in points.values()))
     axes.legend(loc="lower right")
-    figure.savefig(arguments.output, dpi=110)
+    figure.savefig(path, dpi=110)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bsds500", type=Path)
+    parser.add_argument("-o", "--output", type=Path, default=Path("docs/images/tradeoff.png"))
+    arguments = parser.parse_args()
+    images, truths = read_split(arguments.bsds500)
+    print("| method | ms | ODS | covering |\n|---|---|---|---|")
+    points = {}
+    for name, call, scores in measure(images, truths):
+        time, ods = points[name] = 1000 * mean_seconds(call, images), scores.boundaries.ods
+        print(f"| {name} | {time:.0f} | {ods:.3f} | {scores.regions.covering.ods:.3f} |")
+    plot(points, arguments.output)
 
 
 if __name__ == "__main__":

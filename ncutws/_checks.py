@@ -104,12 +104,12 @@ def finite_range(array: np.ndarray, name: str, mask: np.ndarray | None = None) -
         return (values.min(), values.max()) if values.size else ()
 
     parts = parallel_map(extremes, bands(len(array), array[0].size, 1 << 20))
-    found = np.array([value for part in parts for value in part])
-    if not np.isfinite(found).all():
-        cause = "NaN" if np.isnan(found).any() else "infinity"
+    found = [value for part in parts for value in part]
+    if not all(map(math.isfinite, found)):
+        cause = "NaN" if any(map(math.isnan, found)) else "infinity"
         advice = "" if name == "mask" else "; replace those values or leave them out with mask="
         raise ValueError(f"{name} contains {cause}{advice}")
-    return found.min(), found.max()
+    return min(found), max(found)
 
 
 def as_relief(

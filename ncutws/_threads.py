@@ -18,6 +18,10 @@ Result = TypeVar("Result")
 
 BAND_PIXELS = 1 << 17  # a band and its scratch arrays stay in the cache
 
+# glibc hands freed memory back to the system until it has once freed a larger block. Faulting those
+# pages in again at every call would double the time of small images. This block is never touched.
+np.empty(24 << 20, np.uint8)
+
 _workers: ContextVar[int | None] = ContextVar("workers", default=None)
 
 
@@ -63,7 +67,7 @@ def using_workers(workers: int | None) -> Iterator[None]:
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """``list(map(function, items))`` on the allowed threads. Calls nested inside run serially."""
     pending = deque(enumerate(items))
-    helpers = min(worker_count(), len(pending)) - 1
+    helpers = min(worker_count(), len(pending)) - 1 if len(pending) > 1 else 0
     if helpers < 1:
         return [function(item) for _, item in pending]
     results: list[Any] = [None] * len(pending)
@@ -99,7 +103,9 @@ def bands(count: int, item_size: int = 1, band_size: int = BAND_PIXELS) -> list[
 
     The split ignores the number of workers, so that no result depends on it.
     """
-    parts = max(1, min(count, -(-count * item_size // band_size)))
+    if count * item_size <= band_size:
+        return [slice(0, count)]
+    parts = min(count, -(-count * item_size // band_size))
     return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 

@@ -1,22 +1,24 @@
 """Flooding pixel by pixel, where the graph of basins cannot decide. Arguments are trusted."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
 
 from ncutws._checks import frozen
-from ncutws._grid import as_slices, neighbour_steps, relabel
+from ncutws._grid import neighbour_steps, relabel
 from ncutws._kernels.zones import AHEAD, Grid, Terrain, flood_zones, group_members
 from ncutws._threads import bands, parallel_map
 
 _LONGEST_STEP = 1024  # distances are integers, so that equal ways tie exactly
 
 
-def make_grid(relief: np.ndarray, connectivity: int, spacing: tuple[float, ...]) -> Grid:
-    depth, height, width = as_slices(relief).shape
-    steps = neighbour_steps(relief.ndim, connectivity)
+@functools.lru_cache(32)
+def make_grid(shape: tuple[int, ...], connectivity: int, spacing: tuple[float, ...]) -> Grid:
+    depth, height, width = shape if len(shape) == 3 else (shape[0], 1, shape[1])
+    steps = neighbour_steps(len(shape), connectivity)
     steps = steps[np.abs(steps[:, 1]) < height]
-    scales = np.array(spacing if relief.ndim == 3 else (spacing[0], 0, spacing[1])) / max(spacing)
+    scales = np.array(spacing if len(shape) == 3 else (spacing[0], 0, spacing[1])) / max(spacing)
     lengths = np.linalg.norm(steps * scales, axis=1)
     lengths = np.maximum(1, np.rint(lengths * _LONGEST_STEP / lengths.max()))
     table = np.column_stack([steps, steps @ (height * width, width, 1), lengths])

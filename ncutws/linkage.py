@@ -12,6 +12,7 @@ from ncutws._threads import bands, parallel_map
 from ncutws.edges import components, contract_edges, minimum_by, sum_by
 
 _LARGE_GRAPH, _SPECK = 50_000, 50  # nodes; pixels
+_FEW = 600  # weights, which a plain argsort orders as quickly
 _CORNER_LENGTH = 1e-3  # what a border without a pixel face weighs in an average
 
 
@@ -28,6 +29,8 @@ def _sorted_entries(weights: np.ndarray) -> np.ndarray:
 
 def ascending(weights: np.ndarray) -> np.ndarray:
     """A stable argsort, as int32."""
+    if len(weights) < _FEW:
+        return weights.argsort(kind="stable").astype(np.int32)
     with np.errstate(over="ignore"):
         single = weights.astype(np.float32)
     order = _sorted_entries(single).astype(np.int32)
@@ -120,7 +123,7 @@ def first_joins(merges: np.ndarray, nodes: int, pairs: np.ndarray) -> np.ndarray
     pairs, result = frozen(pairs, np.int32), np.empty(len(pairs), np.int32)
     parallel_map(
         lambda run: merging.first_joins(tree, len(merges), pairs[run], result[run]),
-        bands(len(pairs)),
+        bands(len(pairs), 1, 1 << 15),
     )
     return result
 

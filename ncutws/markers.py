@@ -71,7 +71,7 @@ def watershed(
     with using_workers(workers):
         heights, inside = _checks.as_relief(relief, mask)
         connectivity = _checks.check_connectivity(connectivity, heights.ndim)
-        grid = make_grid(heights, connectivity, _checks.check_spacing(spacing, heights.ndim))
+        grid = make_grid(heights.shape, connectivity, _checks.check_spacing(spacing, heights.ndim))
         places, values = _list_markers(markers, heights.shape, inside)
         heights = exact_in_float64(heights)
 

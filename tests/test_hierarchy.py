@@ -28,7 +28,7 @@ def flooded(relief, mask=None):
 
 @given(seeds, st.sampled_from([1, 1e-12, 1e300]))
 def test_ascending_is_a_stable_argsort(seed, step):
-    weights = 1 + step * np.random.default_rng(seed).integers(-5, 5, 50).astype(float)
+    weights = 1 + step * np.random.default_rng(seed).integers(-5, 5, 500 + seed % 200).astype(float)
     np.testing.assert_array_equal(ascending(weights), np.argsort(weights, kind="stable"))
 
 

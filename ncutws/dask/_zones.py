@@ -93,7 +93,7 @@ def _flood_crop(task: Any, relief: Any, zones: np.ndarray, sources: np.ndarray) 
             np.array(sources, np.int32, order="C"),
         )
         heights = as_relief(relief, numbers != 0)[0]
-        grid = make_grid(heights, connectivity, spacing)
+        grid = make_grid(heights.shape, connectivity, spacing)
         flood_basins(grid, heights, numbers, np.arange(len(chosen), dtype=np.int32), chosen, labels)
     spans = [
         [
