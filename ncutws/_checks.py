@@ -192,7 +192,6 @@ def as_image(
     dtype: Any = pixels.dtype.newbyteorder("=")
     if dtype not in _PIXEL_TYPES:
         dtype = np.float32 if dtype.itemsize <= 2 else np.float64
-    check_span(float(high) - float(low), np.result_type(dtype, np.float32))
     if inside is not None and fill:
         pixels = _fill_outside(np.array(pixels, dtype, order="C"), inside)
     return Image(frozen(pixels, dtype), unit, float(low), float(high), inside)

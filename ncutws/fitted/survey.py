@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ncutws._checks import Image, frozen
+from ncutws._checks import Image, check_span, frozen
 from ncutws._kernels import survey as kernels
 from ncutws._kernels.cues import sum_rows
 from ncutws._threads import bands, parallel_map
@@ -100,6 +100,7 @@ def calm_chroma(lab: np.ndarray) -> Image:
 def to_lab(image: Image) -> np.ndarray:
     """Lab over 100, after stretching the values, so that their encoding does not matter."""
     real = np.result_type(image.pixels, np.float32).type
+    check_span(image.high - image.low, real)
     values = np.sort(image.pixels[::3, ::3].astype(real), axis=None)
     ignored = int(_OUTLIERS * len(values))
     low, high = float(values[ignored]), float(values[-1 - ignored])
