@@ -1,12 +1,13 @@
 """Separable Gaussian filters on rows of interleaved channels, with reflected borders.
 
 Taps are the right half of a filter, centre first: ``taps[0]`` smooths, ``taps[1]`` differentiates.
-They are applied two at a time, so the radius is even.
+They are applied two at a time, so the radius is even. Sums keep their written order, so that a
+pixel rounds alike wherever it lies in a row, and chunks give the result of the whole array.
 """
 
 import numpy as np
 
-from ncutws._jit import float_kernel, inline
+from ncutws._jit import inline, kernel
 
 _TILE = 2048  # values that stay in the first cache between taps
 
@@ -19,7 +20,7 @@ def reflect(index: int, length: int) -> int:
     return min(index, 2 * length - 1 - index)
 
 
-@float_kernel
+@kernel
 def filter_across(
     rows: np.ndarray, centre: int, taps: np.ndarray, smooth: np.ndarray, slope: np.ndarray
 ) -> None:
@@ -55,7 +56,7 @@ def pad_row(row: np.ndarray, width: int, channels: int, radius: int) -> None:
                 row[(x + radius) * channels + channel] = row[source + channel]
 
 
-@float_kernel
+@kernel
 def filter_along(
     row: np.ndarray, channels: int, taps: np.ndarray, order: int, result: np.ndarray
 ) -> None:
@@ -80,7 +81,7 @@ def filter_along(
                     sums[x] += weight * (c[x] - b[x]) + far_weight * (d[x] - a[x])
 
 
-@float_kernel
+@kernel
 def smooth_rows(
     plane: np.ndarray,
     channels: int,
@@ -97,7 +98,7 @@ def smooth_rows(
         filter_along(scratch[0], channels, along, 0, result[y])
 
 
-@float_kernel
+@kernel
 def gradient_rows(
     plane: np.ndarray,
     depth_slope: np.ndarray,
