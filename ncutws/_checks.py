@@ -167,6 +167,20 @@ def channels_last(array: np.ndarray, channel_axis: ChannelAxis) -> np.ndarray:
     return np.moveaxis(array, axis, -1)
 
 
+def channel_layout(image: Any, channel_axis: ChannelAxis) -> ChannelAxis:
+    """Fill in "auto" from the mark that `io.read_image` leaves where a shape would mislead."""
+    return getattr(image, "channel_axis", "auto") if channel_axis == "auto" else channel_axis
+
+
+def split_alpha(array: Any, channel_axis: ChannelAxis) -> tuple[Any, Any]:
+    """The (*shape, channels) pixels of a NumPy or Dask array, and its alpha or None."""
+    has_alpha = channel_axis == "grey+alpha"
+    pixels = channels_last(array, -1 if has_alpha else channel_axis)
+    if has_alpha or (channel_axis == "auto" and pixels.shape[-1] == 4):
+        return pixels[..., :-1], pixels[..., -1]
+    return pixels, None
+
+
 def as_image(
     image: ArrayLike | Image,
     channel_axis: ChannelAxis = "auto",
@@ -179,14 +193,11 @@ def as_image(
     if isinstance(image, Image):
         check_grid(image.shape, "image", ndim)
         return image
-    if channel_axis == "auto":  # `io.read_image` marks the arrays whose shape would mislead
-        channel_axis = getattr(image, "channel_axis", "auto")
-    has_alpha = channel_axis == "grey+alpha"
-    pixels = channels_last(as_numbers(image, "image"), -1 if has_alpha else channel_axis)
+    pixels, alpha = split_alpha(as_numbers(image, "image"), channel_layout(image, channel_axis))
     check_grid(pixels.shape[:-1], "image", ndim)
     inside = as_mask(mask, pixels.shape[:-1])
-    if has_alpha or (channel_axis == "auto" and pixels.shape[-1] == 4):
-        pixels, inside = pixels[..., :-1], _visible(pixels[..., -1], inside)
+    if alpha is not None:
+        inside = _visible(alpha, inside)
     low, high = finite_range(pixels, "image", inside)
     unit = 1 / np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1.0
     dtype: Any = pixels.dtype.newbyteorder("=")

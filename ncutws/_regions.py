@@ -28,8 +28,7 @@ def pixels_under(
     image: ArrayLike, shape: tuple[int, ...], channel_axis: ChannelAxis = "auto"
 ) -> np.ndarray:
     """The (*shape, channels) pixels of the image under labels of this shape, without alpha."""
-    if channel_axis == "auto":
-        channel_axis = getattr(image, "channel_axis", "auto")
+    channel_axis = _checks.channel_layout(image, channel_axis)
     array = _checks.as_numbers(image, "image")
     if channel_axis not in ("auto", "grey+alpha"):
         pixels = _checks.channels_last(array, channel_axis)

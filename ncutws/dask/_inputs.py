@@ -89,13 +89,10 @@ def _inside(mask: np.ndarray) -> np.ndarray:
 
 def as_image(image: Any, channel_axis: ChannelAxis, mask: Any) -> tuple[da.Array, da.Array | None]:
     """(*shape, channels) pixels and their mask, by the rules of the functions in memory."""
-    if channel_axis == "auto":
-        channel_axis = getattr(image, "channel_axis", "auto")
-    array = as_chunked(image, "image")
-    pixels: Any = _checks.channels_last(array, -1 if channel_axis == "grey+alpha" else channel_axis)  # type: ignore[arg-type]
+    layout = _checks.channel_layout(image, channel_axis)
+    pixels, alpha = _checks.split_alpha(as_chunked(image, "image"), layout)
     check_dimensions(pixels.shape[:-1], "image")
     inside = as_mask(mask, pixels.shape[:-1])
-    if channel_axis == "grey+alpha" or (channel_axis == "auto" and pixels.shape[-1] == 4):
-        visible = pixels[..., -1] != 0
-        pixels, inside = pixels[..., :-1], visible if inside is None else inside & visible
+    if alpha is not None:
+        inside = alpha != 0 if inside is None else inside & (alpha != 0)
     return pixels, inside
