@@ -34,9 +34,9 @@ def neighbour_rows(ndim: int, connectivity: int) -> np.ndarray:
     return frozen(np.array([(*row, pixels) for row, pixels in reach.items()]), np.int64)
 
 
-def relabel(labels: np.ndarray, table: np.ndarray) -> np.ndarray:
+def relabel(labels: np.ndarray, table: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """``table[labels]`` in one parallel pass, for int32 labels."""
-    result = np.empty(labels.shape, table.dtype)
+    result = np.empty(labels.shape, table.dtype) if out is None else out
     source, target, table = frozen(labels).reshape(-1), result.reshape(-1), frozen(table)
     parallel_map(
         lambda run: look_up(source[run], table, target[run]), bands(source.size, 1, 1 << 19)

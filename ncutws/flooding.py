@@ -1,16 +1,23 @@
-"""Flooding pixel by pixel, where the graph of basins cannot decide. Arguments are trusted."""
+"""Flooding pixel by pixel, where the graph of basins cannot decide.
+
+These functions redraw `basins` in place, and trust their arguments.
+"""
 
 import functools
-from collections.abc import Callable
 
 import numpy as np
 
 from ncutws._checks import frozen
-from ncutws._grid import neighbour_steps, relabel
-from ncutws._kernels.zones import AHEAD, Grid, Terrain, flood_zones, group_members
+from ncutws._grid import neighbour_steps
+from ncutws._kernels import lakes as kernels
+from ncutws._kernels.lakes import Terrain
+from ncutws._kernels.neighbours import LENGTH, Grid
 from ncutws._threads import bands, parallel_map
+from ncutws.edges import minimum_by
 
 _LONGEST_STEP = 1024  # distances are integers, so that equal ways tie exactly
+_PARALLEL_PIXELS = 1 << 13
+_MOST_JOBS = 16
 
 
 @functools.lru_cache(32)
@@ -25,38 +32,81 @@ def make_grid(shape: tuple[int, ...], connectivity: int, spacing: tuple[float, .
     return Grid((depth, height, width), frozen(table, np.int64))
 
 
-def find_pixels(flags_of: Callable[[slice], np.ndarray], size: int) -> np.ndarray:
-    """Flat indices of the pixels that pass a test, which sees one run of them at a time."""
-    runs = bands(size, 1, 1 << 19)
-    found = parallel_map(
-        lambda run: (np.flatnonzero(flags_of(run)) + run.start).astype(np.int32), runs
-    )
-    return np.concatenate(found)
+def split_basins(
+    grid: Grid, relief: np.ndarray, basins: np.ndarray, places: np.ndarray, pieces: np.ndarray
+) -> None:
+    """Share out the basins that hold the flat `places` among the new basins `pieces` at those."""
+    marked = basins.reshape(-1)[places]
+    lakes = np.zeros(basins.max() + 1, np.int32)
+    lakes[marked] = marked
+    water = minimum_by(marked, relief.reshape(-1)[places].astype(np.float64), len(lakes))
+    flood = _Flood(grid, relief, basins, lakes, water)
+    flood.terrain.basins[places], flood.terrain.ways[places] = pieces, marked.astype(np.int64) << 32
+    flood.run(walled=True)
 
 
-def flood_basins(
-    grid: Grid,
-    relief: np.ndarray,
-    basins: np.ndarray,
-    zones: np.ndarray,
-    chosen: np.ndarray,
-    labels: np.ndarray,
-) -> np.ndarray:
-    """Fill in `labels` over the chosen basins, zone by zone, and return those pixels."""
-    flat = frozen(basins).reshape(-1)
-    scattered = find_pixels(lambda run: relabel(flat[run], chosen), flat.size)
-    members, ends = np.empty_like(scattered), np.zeros(zones.max() + 2, np.int32)
-    group_members(scattered, flat, zones, ends, members)
-    del scattered
-    starts = np.append(0, ends[np.diff(ends, prepend=0) > 0])
-    distances = np.zeros(flat.size, np.int32)
-    terrain = Terrain(relief.reshape(-1), flat, zones, labels.reshape(-1), distances)
+def dissolve_basins(
+    grid: Grid, relief: np.ndarray, basins: np.ndarray, lakes: np.ndarray, water: np.ndarray
+) -> None:
+    """Give each pixel of the basins in a lake to the basin whose water reaches it first.
 
-    def flood(run: slice) -> None:
-        bounds = starts[run.start : run.stop + 1]
-        room = int(np.diff(bounds).max()) + 1 + AHEAD
-        scratch = np.empty(2 * room), *(np.empty(k * room, np.int32) for k in (2, 1, 1))
-        flood_zones(grid, terrain, members, bounds, scratch)
+    For each basin, `lakes` has the number of its lake or 0, and `water` the height that fills it.
+    """
+    _Flood(grid, relief, basins, lakes, water).run(walled=False)
 
-    parallel_map(flood, bands(len(starts) - 1, -(-len(members) // (len(starts) - 1)), 1 << 14))
-    return members
+
+class _Flood:
+    def __init__(
+        self,
+        grid: Grid,
+        relief: np.ndarray,
+        basins: np.ndarray,
+        lakes: np.ndarray,
+        water: np.ndarray,
+    ) -> None:
+        self.grid, self.water = grid, water
+        self.terrain = Terrain(
+            relief.reshape(-1), basins.reshape(-1), np.zeros(basins.size, np.int64)
+        )
+
+        def list_members(run: slice) -> tuple[np.ndarray, int]:
+            pixels = np.empty(run.stop - run.start, np.int32)
+            wet, count = kernels.list_members(
+                self.terrain, (run.start, run.stop), lakes, water, pixels
+            )
+            return pixels[:count].copy(), wet
+
+        self.members = parallel_map(list_members, bands(basins.size))
+
+    def run(self, walled: bool) -> None:
+        grid, terrain = self.grid, self.terrain
+        under_water = sum(wet for _, wet in self.members)
+        each = parallel_map if under_water > _PARALLEL_PIXELS else _serial_map
+
+        def point(members: tuple[np.ndarray, int]) -> np.ndarray:
+            pixels, wet = members
+            kernels.point_downhill(grid, terrain, pixels[wet:])
+            found = pixels[: kernels.find_inlets(grid, terrain, pixels[:wet], self.water, walled)]
+            return terrain.ways[found] >> 32 << 32 | found
+
+        inlets = np.concatenate(each(point, self.members))
+        inlets.sort()
+
+        def fill(some: np.ndarray) -> None:
+            queue = np.empty(under_water + kernels.AHEAD + 1, np.int32)
+            kernels.fill_lakes(grid, terrain, some, int(grid.steps[:, LENGTH].min()), queue)
+
+        each(fill, _whole_lakes(inlets, min(under_water // _PARALLEL_PIXELS, _MOST_JOBS)))
+        each(lambda members: kernels.follow_pointers(terrain.basins, members[0]), self.members)
+
+
+def _serial_map(function, items):
+    return list(map(function, items))
+
+
+def _whole_lakes(inlets: np.ndarray, parts: int) -> list[np.ndarray]:
+    """Sorted inlets in about so many parts, none of which splits a lake."""
+    if parts < 2 or not len(inlets):
+        return [inlets]
+    firsts = inlets[:: -(-len(inlets) // parts)] >> 32 << 32
+    return np.split(inlets, np.searchsorted(inlets, firsts[1:]))

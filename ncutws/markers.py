@@ -1,23 +1,21 @@
 """The marker watershed, through the spanning tree of the basins."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws import _checks
 from ncutws._checks import Spacing
 from ncutws._grid import relabel
-from ncutws._kernels.passes import spread_seeds
-from ncutws._kernels.zones import (
-    Grid,
-    draw_lines,
-    flag_rims,
-)
+from ncutws._kernels.lines import draw_lines, flag_rims
+from ncutws._kernels.neighbours import Grid
 from ncutws._threads import bands, parallel_map, using_workers
 from ncutws.basins import find_basins
-from ncutws.edges import components, minimum_by
-from ncutws.flooding import find_pixels, flood_basins, make_grid
+from ncutws.edges import minimum_by
+from ncutws.flooding import dissolve_basins, make_grid, split_basins
 from ncutws.linkage import ascending
-from ncutws.passes import basin_floors, exact_in_float64, find_passes, sort_passes
+from ncutws.passes import basin_floors, exact_in_float64, find_passes, spread_labels
 
 
 def watershed(
@@ -80,48 +78,21 @@ def watershed(
         edges, passes = find_passes(basins, len(seeds), connectivity, heights)
         if markers is None:
             seeds = _number_minima(edges, passes, basin_floors(basins, count, heights))
-        owners, tied = spread_labels(edges, passes, seeds)
-
-        labels = relabel(basins, np.append(np.int32(0), owners * ~tied))
-        if tied.any():
-            within = tied.take(edges[:, 0]) & tied.take(edges[:, 1])
-            zones = np.append(np.int32(0), (components(edges[within], len(tied))[0] + 1) * tied)
-            flood_basins(grid, heights, basins, zones, zones > 0, labels)
+        owners, lakes, water = spread_labels(edges, passes, seeds)
+        if lakes.any():
+            dissolve_basins(grid, heights, basins, lakes, water)
+        labels = relabel(basins, owners, out=basins)
         if lines:
             _separate(grid, heights, labels, places)
         return labels
 
 
-def spread_labels(
-    edges: np.ndarray, passes: np.ndarray, seeds: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The marker watershed of a graph. It trusts its arguments, like `ncutws.edges`.
-
-    Parameters
-    ----------
-    edges : (E, 2) integer array
-        Nodes from 0. An edge may repeat.
-    passes : (E,) array
-        The height at which water crosses each edge.
-    seeds : (n,) integer array
-        Each node's marker, or 0.
-
-    Returns
-    -------
-    labels : (n,) int32 array
-        From a minimum spanning forest rooted in the seeds; 0 where none reaches.
-    tied : (n,) bool array
-        Nodes that another label reaches at the same height, and those flooded through them. Their
-        label depends on the order of the edges; that of the others does not.
-
-    Examples
-    --------
-    >>> spread_labels(np.array([[0, 1], [1, 2]]), np.array([0.7, 0.2]), np.array([4, 0, 5]))
-    (array([4, 5, 5], dtype=int32), array([False, False, False]))
-    """
-    labels, tied = np.array(seeds, np.int32), np.zeros(len(seeds), bool)
-    spread_seeds(*sort_passes(edges, passes), np.arange(len(seeds), dtype=np.int32), labels, tied)
-    return labels, tied
+def _find_pixels(flags_of: Callable[[slice], np.ndarray], size: int) -> np.ndarray:
+    """Flat indices of the pixels that pass a test, which sees one run of them at a time."""
+    found = parallel_map(
+        lambda run: flags_of(run).nonzero()[0] + run.start, bands(size, 1, 1 << 19)
+    )
+    return np.concatenate(found, dtype=np.int32)
 
 
 def _list_markers(
@@ -133,7 +104,7 @@ def _list_markers(
     array = _checks.as_numbers(markers, "markers")
     _checks.check_shape(array.shape, shape, "markers")
     flat = array.reshape(-1)
-    places = find_pixels(lambda run: flat[run] != 0, flat.size)
+    places = _find_pixels(lambda run: flat[run] != 0, flat.size)
     if not len(places):
         raise ValueError("there are no markers: markers is 0 everywhere")
     if mask is not None and not len(places := places[mask.reshape(-1)[places]]):
@@ -150,22 +121,17 @@ def _seed_basins(
     values: np.ndarray,
 ) -> np.ndarray:
     """Each basin's marker. One that has several is split, in place, into new basins."""
-    flat, seeds = basins.reshape(-1), np.zeros(count + 1, np.int32)
-    marked = flat[places]
+    marked, seeds = basins.reshape(-1)[places], np.zeros(count + 1, np.int32)
     seeds[marked] = values
-    shared = np.zeros(count + 1, bool)
-    shared[marked[seeds[marked] != values]] = True
-    if not shared.any():
+    overruled = marked[seeds[marked] != values]
+    if not len(overruled):
         return seeds[1:]
+    shared = np.zeros(count + 1, bool)
+    shared[overruled] = True
     rivals = shared[marked]
     # Pieces with the same marker need not be told apart, so each marker gets one new basin.
     new_seeds, pieces = np.unique(values[rivals], return_inverse=True)
-    labels = np.zeros(flat.size, np.int32)
-    labels[places[rivals]] = count + 1 + pieces
-    members = flood_basins(
-        grid, relief, basins, np.arange(count + 1, dtype=np.int32), shared, labels
-    )
-    flat[members] = labels[members]
+    split_basins(grid, relief, basins, places[rivals], count + 1 + pieces)
     return np.concatenate([seeds[1:], new_seeds])
 
 
@@ -184,7 +150,7 @@ def _separate(grid: Grid, relief: np.ndarray, labels: np.ndarray, markers: np.nd
         bands(depth * height, width),
     )
     flags[markers] *= 2
-    rims = find_pixels(lambda run: flags[run] != 0, flat.size)
+    rims = _find_pixels(lambda run: flags[run] != 0, flat.size)
     rims = rims[ascending(relief.reshape(-1)[rims])]
     rims = np.concatenate([rims[flags[rims] == 2], rims[flags[rims] == 1]])
     draw_lines(grid, flat, np.column_stack([rims, rims]))

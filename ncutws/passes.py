@@ -1,11 +1,19 @@
 """The passes between basins, as far as flooding needs them. Arguments are trusted."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ncutws._checks import frozen
 from ncutws._grid import as_slices, neighbour_steps
 from ncutws._kernels.adjacency import RECENT_BITS
-from ncutws._kernels.passes import deepen_lakes, drop_bypassed, lower_floors, record_passes
+from ncutws._kernels.passes import (
+    deepen_lakes,
+    drop_bypassed,
+    lower_floors,
+    record_passes,
+    spread_seeds,
+)
 from ncutws._threads import bands, parallel_map
 from ncutws.graph import contact_scratch, unpack_pairs
 from ncutws.linkage import ascending, single_linkage
@@ -48,11 +56,11 @@ def find_passes(
             used, row = record_passes(
                 labels, heights, shape, (row, rows.stop), later, (pairs, lowest), scratch
             )
-            edges, passes = sort_passes(unpack_pairs(pairs[:used]), lowest[:used])
+            edges, passes = unpack_pairs(pairs[:used]), lowest[:used]
             if len(runs) > 1:
-                kept = drop_bypassed(edges, passes, np.empty(count, np.int32))
-                edges, passes = edges[:kept].copy(), passes[:kept].copy()
-            parts.append((edges, passes))
+                edges, passes = sort_passes(edges, passes)
+                used = drop_bypassed(edges, passes, np.empty(count, np.int32))
+            parts.append((edges[:used].copy(), passes[:used].copy()))
         return parts
 
     band_size = max(1 << 16, min(1 << 18, basins.size // 2 + 1))
@@ -68,6 +76,30 @@ def spanning_passes(
     edges, passes = find_passes(basins, count, connectivity, relief)
     kept = single_linkage(edges, passes, count)
     return edges.take(kept, axis=0), passes.take(kept)
+
+
+class Spread(NamedTuple):
+    """Tables over the basins' labels, so that entry 0 is the outside of a mask."""
+
+    owners: np.ndarray  # the marker that reaches each first, or 0
+    lakes: np.ndarray  # 0, or its lake where the owner hangs on a tie: there, or on the way there
+    water: np.ndarray  # the height at which it fills
+
+
+def spread_labels(edges: np.ndarray, passes: np.ndarray, seeds: np.ndarray) -> Spread:
+    """The marker watershed of a graph, from each node's marker or 0. An edge may repeat.
+
+    Examples
+    --------
+    >>> spread_labels(np.array([[0, 1], [1, 2]]), np.array([0.7, 0.2]), np.array([4, 0, 5])).owners
+    array([0, 4, 5, 5], dtype=int32)
+    """
+    nodes = len(seeds)
+    owners, lakes, water = *np.zeros((2, nodes + 1), np.int32), np.zeros(nodes + 1)
+    owners[1:] = seeds
+    result = owners[1:], lakes[1:], water[1:]
+    spread_seeds(*sort_passes(edges, passes), np.arange(nodes, dtype=np.int32), result)
+    return Spread(owners, lakes, water)
 
 
 def basin_floors(basins: np.ndarray, count: int, relief: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from ncutws.features import gradient
 from ncutws.graph import find_borders
 from ncutws.hierarchy import Hierarchy
 from ncutws.linkage import child_sums, first_joins, merge_children, single_linkage
-from ncutws.markers import spread_labels
+from ncutws.passes import spread_labels
 
 _LEAST_FACTOR, _MOST_FACTOR = 1.2, 4.0  # between the sides of one copy and the next
 _SIGMA = 1.5  # of the gradient whose crests the borders move to
@@ -76,11 +76,11 @@ def enlarge(tree: Hierarchy, relief: np.ndarray, copies: list[Image]) -> Hierarc
         basins, count = find_basins(relief, image.mask, 1)
         edges, _, passes, _ = find_borders(basins, count, 1, relief)
         assert passes is not None
-        owners, _ = spread_labels(edges, passes, _seed_basins(seeds, basins, count))
+        owners = spread_labels(edges, passes, _seed_basins(seeds, basins, count)).owners
         if image is not copies[0]:
-            labels = relabel(basins, np.append(np.int32(0), owners))
+            labels = relabel(basins, owners, out=basins)
     del relief, passes, seeds
-    return _rebuild(tree, basins, edges, owners)
+    return _rebuild(tree, basins, edges, owners[1:])
 
 
 def _relief(image: Image, seeds: np.ndarray) -> np.ndarray:
@@ -124,7 +124,7 @@ def _rebuild(
     """The tree's merges on the redrawn basins, some of which have vanished or come apart."""
     within = owners.take(edges[:, 0]) == owners.take(edges[:, 1])
     pieces, count = components(np.compress(within, edges, axis=0), len(owners))
-    labels = relabel(basins, np.append(np.int32(0), pieces + 1))
+    labels = relabel(basins, np.append(np.int32(0), pieces + 1), out=basins)
     edges = np.compress(~within, edges, axis=0)
     joins = first_joins(tree.merges, tree.n_basins, owners.take(edges) - 1)
     kept = single_linkage(pieces.take(edges), joins, count)

@@ -11,8 +11,8 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from strategies import grids, masked_reliefs, seeds
 
 import ncutws
-from ncutws.markers import spread_labels, watershed
-from ncutws.passes import spanning_passes
+from ncutws.markers import watershed
+from ncutws.passes import spanning_passes, spread_labels
 
 
 @st.composite
@@ -178,10 +178,11 @@ def test_only_tied_nodes_depend_on_the_order_of_the_edges(seed):
     rng = np.random.default_rng(seed)
     edges, passes = rng.integers(20, size=(30, 2)), rng.integers(6, size=30).astype(float)
     marked, order = rng.integers(-9, 4, 20).clip(0), rng.permutation(30)
-    labels, tied = spread_labels(edges, passes, marked)
-    others, also_tied = spread_labels(edges[order], passes[order], marked)
-    assert_array_equal(tied, also_tied)
-    assert_array_equal(labels[~tied], others[~tied])
+    labels, lakes, water = spread_labels(edges, passes, marked)
+    others, other_lakes, other_water = spread_labels(edges[order], passes[order], marked)
+    assert_array_equal(lakes, other_lakes)
+    assert_array_equal(water, other_water)
+    assert_array_equal(labels[lakes == 0], others[lakes == 0])
 
 
 @pytest.mark.compiled

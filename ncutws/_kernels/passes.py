@@ -72,13 +72,17 @@ def drop_bypassed(edges: np.ndarray, passes: np.ndarray, parent: np.ndarray) -> 
 
 @kernel
 def spread_seeds(
-    edges: np.ndarray, passes: np.ndarray, parent: np.ndarray, labels: np.ndarray, tied: np.ndarray
+    edges: np.ndarray,
+    passes: np.ndarray,
+    parent: np.ndarray,
+    result: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> None:
     """Kruskal's algorithm on sorted edges, where a group without a label takes the first it meets.
 
-    All the edges of one height count as simultaneous. `tied` starts as zeros.
+    All the edges of one height count as simultaneous. `result` has the arrays of a `Spread`,
+    and starts with the seeds and no lakes.
     """
-    start = 0
+    (labels, lakes, water), start = result, 0
     while start < len(edges):
         end, arrivals = _end_of_tie(passes, start), start
         for edge in range(start, end):
@@ -92,12 +96,13 @@ def spread_seeds(
         for edge in range(start, arrivals):
             giver, taker = edges[edge, 0], find(parent, edges[edge, 1])
             if labels[taker] == 0:
-                labels[taker] = labels[giver]
-            tied[taker] |= tied[giver] | (labels[taker] != labels[giver])
+                labels[taker], water[taker] = labels[giver], passes[start]
+            if lakes[giver] != 0 or labels[taker] != labels[giver]:
+                lakes[taker] = taker + 1
         start = end
     for node in range(len(parent)):
         root = np.uintp(find(parent, node))
-        labels[node], tied[node] = labels[root], tied[root]
+        labels[node], lakes[node], water[node] = labels[root], lakes[root], water[root]
 
 
 @kernel

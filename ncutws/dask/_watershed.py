@@ -13,10 +13,10 @@ from ncutws.dask._blocks import Block, Tiling, compute, local_labels, look_up
 from ncutws.dask._graph import check_nodes
 from ncutws.dask._inputs import as_grid, as_mask
 from ncutws.dask._rainfall import Basins
-from ncutws.dask._zones import MAX_BOX_PIXELS, flood_zones
+from ncutws.dask._zones import MAX_BOX_PIXELS, Crop, redraw_zones
 from ncutws.edges import components
-from ncutws.markers import spread_labels
-from ncutws.passes import exact_in_float64, find_passes
+from ncutws.flooding import dissolve_basins, make_grid, split_basins
+from ncutws.passes import exact_in_float64, find_passes, spread_labels
 
 
 def watershed(
@@ -60,11 +60,11 @@ def watershed(
         raise TypeError(f"markers must be integers, not of dtype {marks.dtype}")
     connectivity = _checks.check_connectivity(connectivity, heights.ndim)
     steps = _checks.check_spacing(spacing, heights.ndim)
-    flood = functools.partial(flood_zones, heights, connectivity, steps, progress)
+    grid_of = functools.partial(make_grid, connectivity=connectivity, spacing=steps)
     with using_workers(workers):
         found = Basins(heights, inside, connectivity, progress)
         check_nodes(found.count)
-        basins, seeds, values = _seed_basins(found.labels, found.count, marks, flood, progress)
+        basins, seeds, values = _seed_basins(found, heights, marks, grid_of, progress)
 
         lazy = Tiling(basins.chunks, 0, 1).gather(
             functools.partial(_passes, connectivity), basins, heights
@@ -72,29 +72,25 @@ def watershed(
         parts = compute(lazy, title="passes", progress=progress)[0].flat
         edges, passes = (np.concatenate(column) for column in zip(*parts, strict=True))
         del parts
-        owners, tied = spread_labels(edges, passes, seeds)
-        labels = look_up(basins, np.append(np.int32(0), owners))
-        if tied.any():
+        owners, lakes, water = spread_labels(edges, passes, seeds)
+        if (tied := lakes[1:] != 0).any():
             within = tied[edges[:, 0]] & tied[edges[:, 1]]
             zones = np.append(np.int32(0), (components(edges[within], len(tied))[0] + 1) * tied)
-            sources = look_up(basins, np.append(np.int32(0), owners * ~tied))
-            labels, _ = flood(look_up(basins, zones), sources, labels)
+            dissolve = functools.partial(_dissolve, grid_of)
+            basins, _ = redraw_zones(dissolve, basins, zones, (lakes, water), (heights,), progress)
+    wide = values.dtype if values.itemsize == 8 else np.int64
     narrow = values.min() >= -(2**31) and values.max() < 2**31
-    return look_up(
-        labels,
-        np.insert(values, 0, 0).astype(
-            np.int32 if narrow else values.dtype if values.itemsize == 8 else np.int64
-        ),
-    )
+    return look_up(basins, np.insert(values, 0, 0).astype(np.int32 if narrow else wide)[owners])
 
 
 def _seed_basins(
-    basins: da.Array, count: int, markers: da.Array, flood: Any, progress: bool
+    found: Basins, relief: da.Array, markers: da.Array, grid_of: Any, progress: bool
 ) -> tuple[da.Array, np.ndarray, np.ndarray]:
     """Basins, each with at most one marker; its place among the markers' values, from 1; those."""
-    tiling = Tiling(basins.chunks)
-    found = compute(tiling.gather(_marked, basins, markers), title="markers", progress=progress)[0]
-    marked, values = (np.concatenate(column) for column in zip(*found.flat, strict=True))
+    basins, count = found.labels, found.count
+    lazy = Tiling(basins.chunks).gather(_marked, basins, markers)
+    parts = compute(lazy, title="markers", progress=progress)[0].flat
+    marked, values = (np.concatenate(column) for column in zip(*parts, strict=True))
     if not len(marked):
         raise ValueError("there are no markers: markers is 0 everywhere inside the mask")
     values, places = np.unique(values, return_inverse=True)
@@ -106,9 +102,9 @@ def _seed_basins(
     # Each marker that shares a basin gets a new one.
     rivals = np.unique(places[shared[marked]])
     check_nodes(count + len(rivals))
-    zones = look_up(basins, np.arange(count + 1, dtype=np.int32) * shared)
-    number = functools.partial(_number_rivals, values[rivals], count + 1)
-    basins, complete = flood(zones, tiling.paint(number, zones, markers, dtype=np.int32), basins)
+    zones = np.arange(count + 1, dtype=np.int32) * shared
+    split = functools.partial(_split, grid_of, values[rivals], count + 1)
+    basins, complete = redraw_zones(split, basins, zones, (shared,), (relief, markers), progress)
     if not complete:
         raise ValueError(
             f"markers with different values share a basin that spans over {MAX_BOX_PIXELS:,} "
@@ -125,10 +121,20 @@ def _marked(_: Block, basins: np.ndarray, markers: np.ndarray) -> tuple[np.ndarr
     return pairs >> 32, values[pairs & 0xFFFFFFFF]
 
 
-def _number_rivals(values: Any, first: int, _: Block, zones: Any, markers: Any) -> np.ndarray:
-    chosen, result = (markers != 0) & (zones != 0), np.zeros(zones.shape, np.int32)
-    result[chosen] = first + np.searchsorted(values, markers[chosen])
-    return result
+def _split(grid_of: Any, values: np.ndarray, first: int, crop: Crop) -> np.ndarray:
+    """The marker ``values[i]`` takes its part of a shared basin as the new basin first + i."""
+    (shared,), (relief, markers), basins = crop.tables, crop.arrays, crop.basins
+    places = np.flatnonzero((markers != 0) & shared[basins])
+    pieces = len(crop.names) + np.searchsorted(values, markers.reshape(-1)[places])
+    heights = _checks.as_relief(relief, basins != 0)[0]
+    split_basins(grid_of(basins.shape), heights, basins, places, pieces)
+    return np.append(crop.names, first + np.arange(len(values)))
+
+
+def _dissolve(grid_of: Any, crop: Crop) -> np.ndarray:
+    heights = _checks.as_relief(crop.arrays[0], crop.basins != 0)[0]
+    dissolve_basins(grid_of(heights.shape), heights, crop.basins, *crop.tables)
+    return crop.names
 
 
 def _passes(connectivity: int, _: Block, window: Any, relief: Any) -> tuple[np.ndarray, np.ndarray]:

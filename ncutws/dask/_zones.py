@@ -1,34 +1,49 @@
-"""Flooding, pixel by pixel, the few zones that the graph of basins cannot decide."""
+"""Redrawing, pixel by pixel, the few zones of basins that their graph cannot decide."""
 
 import itertools
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import dask
 import dask.array as da
 import numpy as np
 
-from ncutws._checks import as_relief, frozen
-from ncutws._grid import as_slices
+from ncutws._checks import frozen
+from ncutws._grid import as_slices, relabel
 from ncutws._kernels.outlines import grow_boxes
 from ncutws._threads import using_workers
-from ncutws.dask._blocks import Block, Tiling, compute, local_labels
-from ncutws.flooding import flood_basins, make_grid
+from ncutws.dask._blocks import Block, Tiling, compute, local_labels, look_up
+from ncutws.edges import sum_by
 
 MAX_BOX_PIXELS = 1 << 27
 
 
-def flood_zones(
-    relief: da.Array,
-    connectivity: int,
-    spacing: tuple[float, ...],
+class Crop(NamedTuple):
+    """The box around some zones, with a margin of one pixel."""
+
+    basins: np.ndarray  # renumbered from 1
+    names: np.ndarray  # the basin that each number stands for
+    tables: list[np.ndarray]  # by those numbers, and 0 outside these zones
+    arrays: tuple[np.ndarray, ...]
+
+
+Redraw = Callable[[Crop], np.ndarray]  # alters the crop's basins, and returns their new names
+
+
+def redraw_zones(
+    redraw: Redraw,
+    basins: da.Array,
+    zones: np.ndarray,
+    tables: tuple[np.ndarray, ...],
+    arrays: tuple[da.Array, ...],
     progress: bool,
-    zones: da.Array,
-    sources: da.Array,
-    target: da.Array,
 ) -> tuple[da.Array, bool]:
-    """`target` with each zone flooded from `sources`, and whether none was too large for that."""
-    tiling = Tiling(zones.chunks)
-    names, lows, highs = _find_boxes(tiling, zones, progress)
+    """The redrawn basins, and whether no zone was too large for that.
+
+    `zones` and `tables` have an entry for each basin. Those of zone 0 stay as they are.
+    """
+    tiling = Tiling(basins.chunks)
+    names, lows, highs = _find_boxes(tiling, look_up(basins, zones), progress)
     fits = np.prod(highs - lows, axis=1, dtype=float) <= MAX_BOX_PIXELS
     names, lows, highs = names[fits], lows[fits], highs[fits]
 
@@ -41,23 +56,28 @@ def flood_zones(
     groups = np.where(
         (last - first).max(axis=0) <= 1, np.ravel_multi_index(tuple(first), tiling.counts), -names
     )
-    order, tasks = np.argsort(groups), []
-    for group in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []:
+    members, tasks = np.flatnonzero(np.isin(zones, names)), []
+    member_groups = groups[np.searchsorted(names, zones[members])]
+    for group, some in zip(_runs(groups), _runs(member_groups), strict=True):
         corner = np.maximum(lows[group].min(axis=0) - 1, 0)
         crop = tuple(map(slice, corner, highs[group].max(axis=0) + 1))
-        tasks.append(
-            dask.delayed(_flood_crop)(
-                (connectivity, spacing, tiling.starts, corner, names[group]),
-                *(_uncomputed(array[crop]) for array in (relief, zones, sources)),
-            )
-        )
+        rows = [table[members[some]] for table in tables]
+        task = redraw, tiling.starts, corner, members[some], rows
+        cropped = (_uncomputed(array[crop]) for array in (basins, *arrays))
+        tasks.append(dask.delayed(_redraw_crop)(task, *cropped))
     patches = np.empty(tiling.counts, object)
     for index in np.ndindex(tiling.counts):
         patches[index] = []
     for pieces in compute(*tasks, title="plateaus", progress=progress):
         for index, patch in pieces.items():
             patches[index].append(patch)
-    return tiling.paint(_patch, target, dtype=target.dtype, data=patches), bool(fits.all())
+    return tiling.paint(_patch, basins, dtype=basins.dtype, data=patches), bool(fits.all())
+
+
+def _runs(keys: np.ndarray) -> list[np.ndarray]:
+    """The indices of each key, by rising key."""
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else []
 
 
 def _uncomputed(array: da.Array) -> Any:
@@ -83,34 +103,34 @@ def _boxes(block: Block, zones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return names, boxes[1:, :, :: 2 if zones.ndim == 2 else 1] + corner
 
 
-def _flood_crop(task: Any, relief: Any, zones: np.ndarray, sources: np.ndarray) -> dict[Any, Any]:
-    """For each chunk that the chosen zones touch, their pixels' flat places and labels."""
-    connectivity, spacing, starts, corner, names = task
+def _redraw_crop(task: Any, basins: np.ndarray, *arrays: np.ndarray) -> dict[Any, Any]:
+    """For each chunk that the `members` touch, their pixels' flat places and new basins."""
+    redraw, starts, corner, members, rows = task
     with using_workers(1):
-        numbers, present = local_labels(zones)
-        chosen, labels = (
-            np.append(False, np.isin(present, names)),
-            np.array(sources, np.int32, order="C"),
+        numbers, present = local_labels(basins)
+        names = np.append(0, present)
+        places = np.searchsorted(names, members)
+        chosen, *tables = (
+            sum_by(places, row, len(names)) for row in (np.ones(len(members), bool), *rows)
         )
-        heights = as_relief(relief, numbers != 0)[0]
-        grid = make_grid(heights.shape, connectivity, spacing)
-        flood_basins(grid, heights, numbers, np.arange(len(chosen), dtype=np.int32), chosen, labels)
+        redrawn = relabel(numbers, chosen)
+        names = redraw(Crop(numbers, names, tables, arrays)).astype(basins.dtype)
     spans = [
         [
             (index, low - start, high - start)
             for index, (low, high) in enumerate(itertools.pairwise(ends))
             if low < start + length and high > start
         ]
-        for ends, start, length in zip(starts, corner, zones.shape, strict=True)
+        for ends, start, length in zip(starts, corner, basins.shape, strict=True)
     ]
     patches = {}
     for span in itertools.product(*spans):
         index, lows, highs = zip(*span, strict=True)
         part = tuple(slice(max(low, 0), high) for low, high in zip(lows, highs, strict=True))
-        pixels = np.nonzero(chosen[numbers[part]])
+        pixels = np.nonzero(redrawn[part])
         moved = tuple(along - min(low, 0) for along, low in zip(pixels, lows, strict=True))
         places = np.ravel_multi_index(moved, tuple(np.subtract(highs, lows)))
-        patches[index] = places.astype(np.int32), labels[part][pixels]
+        patches[index] = places.astype(np.int32), names[numbers[part][pixels]]
     return patches
 
 

@@ -1,0 +1,33 @@
+"""Thin lines between the labels of a watershed. Arrays are flat."""
+
+import numpy as np
+
+from ncutws._jit import kernel
+from ncutws._kernels.neighbours import JUMP, Grid, locate, neighbour
+
+
+@kernel
+def flag_rims(grid: Grid, labels: np.ndarray, rows: tuple[int, int], rims: np.ndarray) -> None:
+    """Flag the labelled pixels beside another label."""
+    depth, height, width = grid.shape
+    for row in range(rows[0], rows[1]):
+        for step in grid.steps:
+            if 0 <= row // height + step[0] < depth and 0 <= row % height + step[1] < height:
+                first = row * width + max(0, -step[2])
+                here, there, flags = labels[first:], labels[first + step[JUMP] :], rims[first:]
+                for x in range(width - abs(step[2])):
+                    flags[x] |= (here[x] != there[x]) & (here[x] != 0) & (there[x] != 0)
+
+
+@kernel
+def draw_lines(grid: Grid, labels: np.ndarray, rims: np.ndarray) -> None:
+    """Clear the `rims`, then give each its label back unless another label is now beside it."""
+    for index in range(len(rims)):
+        rims[index, 1], labels[rims[index, 0]] = labels[rims[index, 0]], 0
+    for index in range(len(rims)):
+        pixel, label = np.intp(rims[index, 0]), rims[index, 1]
+        place, clash = locate(grid, pixel), False
+        for step in range(len(grid.steps)):
+            other = labels[neighbour(grid, pixel, place, step)]
+            clash |= (other != 0) & (other != label)
+        labels[pixel] = 0 if clash else label
