@@ -11,11 +11,10 @@ from ncutws._checks import frozen
 from ncutws._grid import neighbour_steps
 from ncutws._kernels import lakes as kernels
 from ncutws._kernels.lakes import Terrain
-from ncutws._kernels.neighbours import LENGTH, Grid
-from ncutws._threads import bands, parallel_map
+from ncutws._kernels.neighbours import Grid
+from ncutws._threads import bands, parallel_map, using_workers
 from ncutws.edges import minimum_by
 
-_LONGEST_STEP = 1024  # distances are integers, so that equal ways tie exactly
 _PARALLEL_PIXELS = 1 << 13
 _MOST_JOBS = 16
 
@@ -27,9 +26,11 @@ def make_grid(shape: tuple[int, ...], connectivity: int, spacing: tuple[float, .
     steps = steps[np.abs(steps[:, 1]) < height]
     scales = np.array(spacing if len(shape) == 3 else (spacing[0], 0, spacing[1])) / max(spacing)
     lengths = np.linalg.norm(steps * scales, axis=1)
-    lengths = np.maximum(1, np.rint(lengths * _LONGEST_STEP / lengths.max()))
-    table = np.column_stack([steps, steps @ (height * width, width, 1), lengths])
-    return Grid((depth, height, width), frozen(table, np.int64))
+    lengths = np.maximum(1, np.rint(lengths * kernels.LONGEST_STEP / lengths.max()))
+    sides = np.indices((4, 4, 4)).reshape(3, -1).T[:, np.newaxis]
+    leaves = ((steps < 0) & (sides % 2 == 1) | (steps > 0) & (sides >= 2)).any(axis=-1)
+    jumps = (steps @ (height * width, width, 1)) * ~leaves
+    return Grid((depth, height, width), *(frozen(t, np.int64) for t in (steps, lengths, jumps)))
 
 
 def split_basins(
@@ -70,38 +71,35 @@ class _Flood:
         )
 
         def list_members(run: slice) -> tuple[np.ndarray, int]:
-            pixels = np.empty(run.stop - run.start, np.int32)
+            pixels = np.empty((2, run.stop - run.start), np.int32)
             wet, count = kernels.list_members(
                 self.terrain, (run.start, run.stop), lakes, water, pixels
             )
-            return pixels[:count].copy(), wet
+            kernels.point_downhill(grid, self.terrain, pixels[0, wet:count])
+            return pixels[0, :count].copy(), wet
 
         self.members = parallel_map(list_members, bands(basins.size))
 
     def run(self, walled: bool) -> None:
         grid, terrain = self.grid, self.terrain
         under_water = sum(wet for _, wet in self.members)
-        each = parallel_map if under_water > _PARALLEL_PIXELS else _serial_map
+        jobs = min(under_water // _PARALLEL_PIXELS, _MOST_JOBS)
 
         def point(members: tuple[np.ndarray, int]) -> np.ndarray:
             pixels, wet = members
-            kernels.point_downhill(grid, terrain, pixels[wet:])
-            found = pixels[: kernels.find_inlets(grid, terrain, pixels[:wet], self.water, walled)]
-            return terrain.ways[found] >> 32 << 32 | found
-
-        inlets = np.concatenate(each(point, self.members))
-        inlets.sort()
+            found = np.empty(wet, np.int64)
+            count = kernels.find_inlets(grid, terrain, pixels[:wet], self.water, walled, found)
+            return found[:count].copy()
 
         def fill(some: np.ndarray) -> None:
-            queue = np.empty(under_water + kernels.AHEAD + 1, np.int32)
-            kernels.fill_lakes(grid, terrain, some, int(grid.steps[:, LENGTH].min()), queue)
+            queue = np.empty(under_water + 1, np.int32)
+            kernels.fill_lakes(grid, terrain, some, int(grid.lengths.min()), queue)
 
-        each(fill, _whole_lakes(inlets, min(under_water // _PARALLEL_PIXELS, _MOST_JOBS)))
-        each(lambda members: kernels.follow_pointers(terrain.basins, members[0]), self.members)
-
-
-def _serial_map(function, items):
-    return list(map(function, items))
+        with using_workers(None if jobs else 1):
+            inlets = np.concatenate(parallel_map(point, self.members))
+            inlets.sort()
+            parallel_map(fill, _whole_lakes(inlets, jobs))
+            parallel_map(lambda run: kernels.follow_pointers(terrain.basins, run[0]), self.members)
 
 
 def _whole_lakes(inlets: np.ndarray, parts: int) -> list[np.ndarray]:

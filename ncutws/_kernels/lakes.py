@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ncutws._jit import inline, kernel
-from ncutws._kernels.machine import prefetch
-from ncutws._kernels.neighbours import LENGTH, Grid, locate, neighbour
+from ncutws._kernels.adjacency import lesser
+from ncutws._kernels.machine import lowest_bit, prefetch
+from ncutws._kernels.neighbours import Grid, position
 
+LONGEST_STEP = 1024  # distances are integers, so that equal ways tie exactly
 _FAR = 2**31 - 1
-AHEAD = 8  # how far down a queue to prefetch
 
 
 class Terrain(NamedTuple):
@@ -29,36 +30,40 @@ class Terrain(NamedTuple):
 def list_members(
     terrain: Terrain, run: tuple[int, int], lakes: np.ndarray, water: np.ndarray, result: np.ndarray
 ) -> tuple[int, int]:
-    """List a run's pixels whose basin has a lake, those under water first; return both counts."""
+    """List a run's pixels whose basin has a lake, those under water first; return both counts.
+
+    The list is the first of the two rows of `result`.
+    """
     relief, basins, ways = terrain
-    count, wet = 0, 0
+    members, spare, count, wet = result[0], result[1], 0, 0
     for pixel in range(run[0], run[1]):
-        result[np.uintp(count)] = pixel
+        members[np.uintp(count)] = pixel
         count += int(lakes[np.uintp(basins[np.uintp(pixel)])] != 0)
     for index in range(count):
-        member = np.uintp(result[index])
+        member = np.uintp(members[index])
         basin = np.uintp(basins[member])
         under = int(relief[member] <= water[basin])
         ways[member] = under * (int(lakes[basin]) << 32 | _FAR)
-        result[index], result[np.uintp(wet)] = result[np.uintp(wet)], member
+        members[np.uintp(wet)], spare[np.uintp(index - wet)] = member, member
         wet += under
+    for index in range(count - wet):
+        members[np.uintp(wet + index)] = spare[index]
     return wet, count
 
 
 @kernel
 def point_downhill(grid: Grid, terrain: Terrain, pixels: np.ndarray) -> None:
-    """Point pixels above the water along their rainfall, unless they are markers."""
-    relief, basins, ways = terrain
+    """Point pixels above the water along their rainfall."""
+    relief, basins, _ = terrain
     for index in range(len(pixels)):
         pixel = np.intp(pixels[index])
-        place, best = locate(grid, pixel), np.uintp(pixel)
-        lowest = relief[best]
-        for step in range(len(grid.steps)):
-            other = neighbour(grid, pixel, place, step)
-            lower = (relief[other] < lowest) & (basins[other] != 0)
-            best, lowest = other if lower else best, relief[other] if lower else lowest
-        if ways[np.uintp(pixel)] == 0:
-            basins[np.uintp(pixel)] = -1 - np.intp(best)
+        jumps, lowest, best = grid.jumps[position(grid, pixel)], relief[np.uintp(pixel)], 0
+        for step in range(len(jumps)):
+            other = np.uintp(pixel + jumps[step])
+            if basins[other] != 0:
+                best = max(best, step * int(relief[other] < lowest))  # no branch could be predicted
+                lowest = lesser(relief[other], lowest)
+        basins[np.uintp(pixel)] = -1 - pixel - jumps[np.uintp(best)]
 
 
 @inline
@@ -71,34 +76,39 @@ def _is_source(terrain: Terrain, pixel: int, lake: int, level: float, walled: bo
 
 @kernel
 def find_inlets(
-    grid: Grid, terrain: Terrain, pixels: np.ndarray, water: np.ndarray, walled: bool
+    grid: Grid,
+    terrain: Terrain,
+    pixels: np.ndarray,
+    water: np.ndarray,
+    walled: bool,
+    result: np.ndarray,
 ) -> int:
-    """Point each wet pixel to its lowest source, the nearest on a tie; move those to the front.
+    """Point each wet pixel to its lowest source, the nearest on a tie, and list those with one.
 
     A `walled` lake is fed by its own markers, whose distance is 0. Any other is fed from outside.
     """
     relief, basins, ways = terrain
-    steps, count = grid.steps, 0
+    lengths, count = grid.lengths, 0
     for index in range(len(pixels)):
         pixel = np.intp(pixels[index])
         own = ways[np.uintp(pixel)]
         if own & _FAR == 0:
             continue
-        place, level, fed = locate(grid, pixel), water[np.uintp(basins[np.uintp(pixel)])], False
-        for step in range(len(steps)):
-            fed |= _is_source(
-                terrain, neighbour(grid, pixel, place, step), own >> 32, level, walled
-            )
-        if not fed:
+        jumps, level = grid.jumps[position(grid, pixel)], water[np.uintp(basins[np.uintp(pixel)])]
+        sources = 0
+        for step in range(len(jumps)):
+            other = np.uintp(pixel + jumps[step])
+            sources |= int(_is_source(terrain, other, own >> 32, level, walled)) << step
+        if not sources:
             continue
         source, length = pixel, _FAR
-        for step in range(len(steps)):
-            other = neighbour(grid, pixel, place, step)
-            better = (relief[other] < level) | (steps[step, LENGTH] < length)
-            if better & _is_source(terrain, other, own >> 32, level, walled):
-                source, length, level = np.intp(other), steps[step, LENGTH], relief[other]
+        while sources:
+            step = lowest_bit(sources)
+            other, sources = np.uintp(pixel + jumps[step]), sources & (sources - 1)
+            if (relief[other] < level) | ((relief[other] == level) & (lengths[step] < length)):
+                source, length, level = np.intp(other), lengths[step], relief[other]
         basins[np.uintp(pixel)], ways[np.uintp(pixel)] = -1 - source, own - _FAR + length
-        pixels[index], pixels[count] = pixels[count], pixel
+        result[np.uintp(count)] = own >> 32 << 32 | pixel
         count += 1
     return count
 
@@ -106,15 +116,21 @@ def find_inlets(
 @inline
 def _reach_out(grid: Grid, terrain: Terrain, pixel: int, queue: np.ndarray, tail: int) -> int:
     _, basins, ways = terrain
-    place, own, source = locate(grid, pixel), ways[np.uintp(pixel)], basins[np.uintp(pixel)]
+    jumps, own, source = (
+        grid.jumps[position(grid, pixel)],
+        ways[np.uintp(pixel)],
+        basins[np.uintp(pixel)],
+    )
     unreached = own | _FAR
-    for step in range(len(grid.steps)):
-        other = neighbour(grid, pixel, place, step)
-        known, way = ways[other], min(own + grid.steps[step, LENGTH], unreached - 1)
-        if (way < known) & (known <= unreached):
+    own = min(own, unreached - LONGEST_STEP - 1)  # millions of steps on, all ways count as equal
+    for step in range(len(jumps)):
+        other, way = np.uintp(pixel + jumps[step]), own + grid.lengths[step]
+        if (way < ways[other]) & (ways[other] <= unreached):
             queue[np.uintp(tail)] = other
-            tail += int(known == unreached)
+            tail += int(ways[other] == unreached)
             ways[other], basins[other] = way, source
+            prefetch(ways, pixel + 2 * jumps[step])
+            prefetch(basins, pixel + 2 * jumps[step])
     return tail
 
 
@@ -126,8 +142,7 @@ def fill_lakes(
 
     It needs no heap: all pixels within the `shortest` step of the nearest one are final.
     """
-    _, basins, ways = terrain
-    stride, start = grid.shape[1] * grid.shape[2], 0
+    ways, start = terrain.ways, 0
     while start < len(inlets):
         lake, head, tail = inlets[start] >> 32, 0, 0
         while start < len(inlets) and inlets[start] >> 32 == lake:
@@ -141,10 +156,6 @@ def fill_lakes(
                 queue[np.uintp(index)], queue[np.uintp(due)] = queue[np.uintp(due)], pixel
                 due += int(ways[np.uintp(pixel)] <= limit)
             for index in range(head, due):
-                upcoming = np.intp(queue[np.uintp(index + AHEAD)])
-                for near in (upcoming - stride, upcoming + stride):
-                    prefetch(ways, near)
-                    prefetch(basins, near)
                 tail = _reach_out(grid, terrain, np.intp(queue[np.uintp(index)]), queue, tail)
             head = due
 

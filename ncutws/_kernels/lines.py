@@ -3,7 +3,7 @@
 import numpy as np
 
 from ncutws._jit import kernel
-from ncutws._kernels.neighbours import JUMP, Grid, locate, neighbour
+from ncutws._kernels.neighbours import Grid, position
 
 
 @kernel
@@ -14,7 +14,8 @@ def flag_rims(grid: Grid, labels: np.ndarray, rows: tuple[int, int], rims: np.nd
         for step in grid.steps:
             if 0 <= row // height + step[0] < depth and 0 <= row % height + step[1] < height:
                 first = row * width + max(0, -step[2])
-                here, there, flags = labels[first:], labels[first + step[JUMP] :], rims[first:]
+                jump = (step[0] * height + step[1]) * width + step[2]
+                here, there, flags = labels[first:], labels[first + jump :], rims[first:]
                 for x in range(width - abs(step[2])):
                     flags[x] |= (here[x] != there[x]) & (here[x] != 0) & (there[x] != 0)
 
@@ -26,8 +27,8 @@ def draw_lines(grid: Grid, labels: np.ndarray, rims: np.ndarray) -> None:
         rims[index, 1], labels[rims[index, 0]] = labels[rims[index, 0]], 0
     for index in range(len(rims)):
         pixel, label = np.intp(rims[index, 0]), rims[index, 1]
-        place, clash = locate(grid, pixel), False
-        for step in range(len(grid.steps)):
-            other = labels[neighbour(grid, pixel, place, step)]
+        clash = False
+        for jump in grid.jumps[position(grid, pixel)]:
+            other = labels[np.uintp(pixel + jump)]
             clash |= (other != 0) & (other != label)
         labels[pixel] = 0 if clash else label

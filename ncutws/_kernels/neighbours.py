@@ -6,33 +6,23 @@ import numpy as np
 
 from ncutws._jit import inline
 
-JUMP, LENGTH = 3, 4  # columns of Grid.steps
-
 
 class Grid(NamedTuple):
     shape: tuple[int, int, int]
-    steps: np.ndarray  # (K, 5): three components, the flat step and its length
+    steps: np.ndarray  # (K, 3)
+    lengths: np.ndarray  # (K,)
+    jumps: np.ndarray  # (64, K) flat steps for each `position`; 0 where one leaves the grid
 
 
 @inline
-def locate(grid: Grid, pixel: int) -> tuple[Any, ...]:
-    """Coordinates, and whether all the neighbours exist."""
+def position(grid: Grid, pixel: int) -> Any:
+    """Which faces of the grid a pixel lies on: two bits for each axis, the lower for its start."""
     depth, height, width = grid.shape
     row = np.intp(np.uint32(pixel) // np.uint32(width))
-    z = row if height == 1 else np.intp(np.uint32(row) // np.uint32(height))
-    y, x = row - z * height, pixel - row * width
-    flat = height == 1  # then no step leaves the row's plane
-    return z, y, x, (0 < z < depth - 1) & (0 < x < width - 1) & (flat | (0 < y < height - 1))
-
-
-@inline
-def neighbour(grid: Grid, pixel: int, place: tuple[Any, ...], step: int) -> Any:
-    """The pixel one step on from its `place`, or the pixel itself where that leaves the grid."""
-    z, y, x, interior = place
-    steps, (depth, height, width) = grid.steps, grid.shape
-    exists = interior or (
-        0 <= z + steps[step, 0] < depth
-        and 0 <= y + steps[step, 1] < height
-        and 0 <= x + steps[step, 2] < width
-    )
-    return np.uintp(pixel + steps[step, JUMP] * exists)
+    x = pixel - row * width
+    if (height == 1) & (0 < x < width - 1) & (0 < row < depth - 1):
+        return np.uintp(12)  # most pixels of an image
+    z, faces = np.intp(np.uint32(row) // np.uint32(height)), 0
+    for index, length in ((z, depth), (row - z * height, height), (x, width)):
+        faces = 4 * faces + int(index == 0) + 2 * int(index == length - 1)
+    return np.uintp(faces)
