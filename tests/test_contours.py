@@ -73,7 +73,7 @@ def test_textons_are_the_nearest_centres(shape):
     grey = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
     samples = _channels._sample_responses(grey, None, np.random.default_rng(0))
     bank = _channels.filter_bank()
-    centres = _channels._cluster(samples, 8)[0][:, : len(bank)]
+    centres = _channels._cluster(samples, 8)
     responses = np.stack([ndimage.correlate(grey.astype(float), taps) for taps in bank], axis=-1)
     distances = np.linalg.norm(responses[:, :, None] - centres, axis=-1)
     chosen = np.take_along_axis(distances, _channels.textons(grey, None, 8)[..., None], -1)

@@ -110,7 +110,15 @@ def add_bins(
             else:
                 for at in range(len(plane)):
                     plane[at] += _ONE if row[at] == centre else _ZERO
-        for y in range(rows):
+        last = -1  # the last row so far that holds some of this bin
+        for y in range(1 - 2 * RADIUS, rows):
+            entering = plane[(y + 2 * RADIUS - 1) * PITCH :]
+            total = _ZERO
+            for x in range(PITCH):
+                total += entering[x]
+            last = y + 2 * RADIUS - 1 if total > 0 else last
+            if not 0 <= y <= last:
+                continue
             if small:  # a constant lets each copy of the loop vectorise
                 _add_row(plane[y * PITCH :], out[y * PITCH :], columns, np.bool_(True))
             else:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ncutws._jit import float_kernel, inline, kernel
+from ncutws._kernels.adjacency import greater
 
 TAP_GROUP = 4
 
@@ -71,9 +72,9 @@ def strongest(
             best[x], which[x] = 0, 0
         for index in range(len(oriented)):
             row = oriented[index, y]
-            for x in range(width):
-                which[x] = np.uint8(index) if row[x] > best[x] else which[x]
-                best[x] = max(best[x], row[x])
+            for x in range(width):  # as maxima: a store under a condition is slow
+                which[x] = greater(which[x], np.uint8(index * (row[x] > best[x])))
+                best[x] = greater(best[x], row[x])
 
 
 # For each orientation: the axial and the diagonal step along its normal, and the diagonal's share.
@@ -121,20 +122,3 @@ def find_crests(maps: tuple[np.ndarray, np.ndarray], top: int, crests: np.ndarra
             crests[row, x] = (value >= _side(maps, y, x, own, 1)) & (
                 value > _side(maps, y, x, own, -1)
             )
-
-
-@float_kernel
-def add_squared_range(
-    plane: np.ndarray, weight: float, columns: np.ndarray, out: np.ndarray
-) -> None:
-    """Add the squared range of each 3x3 block; `plane` has a spare row above and below."""
-    low, high, width, factor = columns[0], columns[1], out.shape[1], np.float32(weight)
-    for y in range(len(out)):
-        above, level, below, target = plane[y], plane[y + 1], plane[y + 2], out[y]
-        for x in range(width):
-            low[x + 1] = min(above[x], level[x], below[x])
-            high[x + 1] = max(above[x], level[x], below[x])
-        low[0], high[0], low[width + 1], high[width + 1] = low[1], high[1], low[width], high[width]
-        for x in range(width):
-            span = max(high[x], high[x + 1], high[x + 2]) - min(low[x], low[x + 1], low[x + 2])
-            target[x] += factor * span * span

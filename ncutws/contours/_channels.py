@@ -7,48 +7,47 @@ import numpy as np
 import scipy.linalg  # noqa: F401  (first: two threads that reach it indirectly can deadlock)
 from scipy.special import dawsn
 
-from ncutws._checks import Image, frozen
-from ncutws._kernels.oriented import TAP_GROUP
-from ncutws._kernels.textons import CHUNK, label_textons, nearest_centres, split_channels, to_lab
+from ncutws._checks import Image
+from ncutws._kernels.lab import split_channels, to_lab
+from ncutws._kernels.textons import CHUNK, FILTERS, gather_patches, label_textons, move_centres
 from ncutws._threads import bands, parallel_map, serial_blas
 from ncutws.contours._tiles import Tile, along_and_across, flat_taps, mirrored, padded, tiles
 
 _SIGMA, _REACH = 2.0, 6
-_SAMPLES = 8 * CHUNK
+_SAMPLES = 4096
 _ITERATIONS = 10
 _FAINT = 0.03  # of a filter's largest tap
 _GREY = (0.29894, 0.58704, 0.11402)
 _LEAST_SPAN = 0.25  # of its type's range; an image that uses less is stretched
 
 
-def unit_range(pixels: np.ndarray, image: Image) -> np.ndarray:
-    """Some of an image's pixels as float32 planes in [0, 1], one for each channel."""
+def unit_scaling(image: Image) -> tuple[float, float]:
+    """The offset and gain with which `split_channels` brings an image into [0, 1]."""
     low, high = image.low * image.unit, image.high * image.unit
     if low >= 0 and high <= 1 and high - low >= _LEAST_SPAN:
-        offset, gain = 0.0, 2 * image.unit
-    else:
-        offset, gain = image.low / 2, 1 / max(image.high / 2 - image.low / 2, 1e-307)
-    planes = np.empty((image.channels, *pixels.shape[:-1]), np.float32)
-    split_channels(frozen(pixels).ravel(), offset, gain, planes.reshape(image.channels, -1))
-    return planes
+        return 0.0, 2 * image.unit
+    return image.low / 2, 1 / max(image.high / 2 - image.low / 2, 1e-307)
 
 
 def quantise(image: Image) -> np.ndarray:
     """Byte planes: L, a and b of a colour image, or else each channel; then grey."""
-    planes = np.empty((image.channels + 1, *image.shape), np.uint8)
+    height, width, channels = image.pixels.shape
+    pixels, planes = (
+        image.pixels.reshape(-1, channels),
+        np.empty((channels + 1, height * width), "u1"),
+    )
+    shares = _GREY if channels == 3 else [1 / channels] * channels
 
-    def convert(rows: slice) -> None:
-        values = unit_range(image.pixels[rows], image)
-        shares = _GREY if image.channels == 3 else [1 / image.channels] * image.channels
-        planes[-1, rows] = (
-            sum(255 * share * v for share, v in zip(shares, values, strict=True)) + 0.5
-        )
-        if image.channels == 3:
-            to_lab(values.reshape(3, -1))
-        planes[:-1, rows] = np.clip(255 * values + 0.5, 0, 255)
+    def convert(run: slice) -> None:
+        values = np.empty((channels, run.stop - run.start), np.float32)
+        split_channels(pixels[run].ravel(), unit_scaling(image), values)
+        planes[-1, run] = sum(255 * s * v for s, v in zip(shares, values, strict=True)) + 0.5
+        if channels == 3:
+            to_lab(values)
+        planes[:-1, run] = np.clip(255 * values + 0.5, 0, 255)
 
-    parallel_map(convert, bands(image.shape[0], image.shape[1], 1 << 15))
-    return planes
+    parallel_map(convert, bands(len(pixels), 1, 1 << 15))
+    return planes.reshape(-1, height, width)
 
 
 def _filters(sigma: float) -> Iterator[np.ndarray]:
@@ -86,30 +85,26 @@ def _sample_responses(
     rows, columns = np.divmod(
         places if mask is None else np.flatnonzero(mask)[places], grey.shape[1]
     )
-    reach = np.arange(-_REACH, _REACH + 1)
-    rows = mirrored(rows[:, None] + reach, grey.shape[0]) * grey.shape[1]
-    columns = mirrored(columns[:, None] + reach, grey.shape[1])
-    patches = grey.ravel().take(rows[:, :, None] + columns[:, None]).reshape(_SAMPLES, -1)
-    bank = filter_bank()
+    reach, (height, width) = np.arange(-_REACH, _REACH + 1), grey.shape
+    patches = np.empty((_SAMPLES, len(reach), len(reach)), np.float32)
+    rows, columns = (
+        mirrored(rows[:, None] + reach, height),
+        mirrored(columns[:, None] + reach, width),
+    )
+    gather_patches(grey, rows, columns, patches)
     with serial_blas():
-        responses = patches.astype(np.float32) @ bank.reshape(len(bank), -1).T
-    return np.pad(responses, ((0, 0), (0, -len(bank) % TAP_GROUP)))
+        return patches.reshape(_SAMPLES, -1) @ filter_bank().reshape(FILTERS, -1).T
 
 
-def _cluster(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _cluster(points: np.ndarray, count: int) -> np.ndarray:
     """K-means, started from the first points that differ by more than rounding."""
-    first = np.unique(np.rint(points[: 8 * count]) + 0, axis=0, return_index=True)[1]
-    centres = points[np.sort(first)[:count]], np.arange(points.shape[1]) * CHUNK
-    chunks = points.reshape(-1, CHUNK, points.shape[1]).transpose(0, 2, 1).copy()
-    labels, scratch = np.empty((len(chunks), CHUNK), np.uint8), np.empty((3, CHUNK), np.float32)
+    rounded = np.rint(points[: 8 * count]) + 0
+    first = np.unique(rounded.view(f"V{rounded[0].nbytes}"), return_index=True)[1]
+    centres = points[np.sort(first)[:count]]
+    chunks = points.reshape(-1, CHUNK, FILTERS).transpose(0, 2, 1).reshape(-1, FILTERS * CHUNK)
+    scratch, labels = np.empty((3, CHUNK), np.float32), np.empty(CHUNK, np.uint8)
     for _ in range(_ITERATIONS):
-        for chunk, nearest in zip(chunks, labels, strict=True):
-            nearest_centres(chunk.ravel(), centres, scratch, nearest)
-        members = labels.ravel().astype(np.intp)
-        counts = np.bincount(members)
-        sums = np.column_stack([np.bincount(members, values) for values in points.T])
-        used = np.flatnonzero(counts)
-        centres[0][used] = sums[used] / counts[used, None]
+        move_centres(chunks, centres, scratch, labels, np.zeros((len(centres), FILTERS + 1)))
     return centres
 
 
@@ -121,7 +116,7 @@ def textons(grey: np.ndarray, mask: np.ndarray | None, count: int) -> np.ndarray
     def label(tile: Tile) -> None:
         source = padded(grey, tile, _REACH).astype(np.float32)
         labels = np.empty((tile.height, source.shape[1]), np.uint8)
-        buffers = np.zeros(len(centres[1]) * CHUNK, np.float32), np.empty((3, CHUNK), np.float32)
+        buffers = np.zeros(FILTERS * CHUNK, np.float32), np.empty((3, CHUNK), np.float32)
         bank = _flat_bank(source.shape[1])
         label_textons(source.ravel(), bank, centres, buffers, labels.ravel()[: -2 * _REACH])
         result[tile.slices] = labels[:, : tile.width]

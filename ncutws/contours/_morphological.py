@@ -4,13 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._checks import ChannelAxis, Image, as_image
-from ncutws._kernels.oriented import add_squared_range
-from ncutws._kernels.textons import to_lab
+from ncutws._kernels.lab import range_rows
 from ncutws._threads import bands, parallel_map, using_workers
-from ncutws.contours._channels import unit_range
-from ncutws.contours._tiles import mirrored
-
-_LAB_WEIGHTS = (1.0, 1.68**2, 1.68**2)  # back to colour differences, over 100
+from ncutws.contours._channels import unit_scaling
 
 
 def morphological_gradient(
@@ -39,18 +35,12 @@ def morphological_gradient(
     """
     with using_workers(workers):
         source = as_image(image, channel_axis, mask, ndim=(2,))
-        (height, width), channels = source.shape, source.channels
-        weights = _LAB_WEIGHTS if channels == 3 else (1 / channels,) * channels
-        relief = np.zeros(source.shape, np.float32)
+        height, width, channels = source.pixels.shape
+        pixels, relief = source.pixels.reshape(height, -1), np.empty((height, width), np.float32)
 
         def fill(rows: slice) -> None:
-            around = mirrored(np.arange(rows.start - 1, rows.stop + 1), height)
-            planes, band = unit_range(source.pixels[around], source), relief[rows]
-            if channels == 3:
-                to_lab(planes.reshape(3, -1))
-            for plane, weight in zip(planes, weights, strict=True):
-                add_squared_range(plane, weight, np.empty((2, width + 2), np.float32), band)
-            np.sqrt(np.minimum(band, 1, out=band), out=band)
+            recent, ends = np.empty((3, channels, width), "f4"), np.empty((2, width + 2), "f4")
+            range_rows(pixels, unit_scaling(source), rows.start, recent, ends, relief[rows])
 
         parallel_map(fill, bands(height, width))
     if source.mask is not None:

@@ -12,7 +12,7 @@ from ncutws._threads import parallel_map
 from ncutws.basins import find_basins
 from ncutws.contours._pb import Strongest
 from ncutws.contours._tiles import Tile, flat_taps, padded, tiles
-from ncutws.edges import components, distinct_edges, sum_by
+from ncutws.edges import components, contract_edges, sum_by
 from ncutws.graph import find_borders
 from ncutws.linkage import average_linkage
 from ncutws.spectral import smallest_eigenvectors, weight_matrix
@@ -39,11 +39,11 @@ def _graph(local: Strongest) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     assert strengths is not None
     merges, _ = average_linkage(edges, strengths, lengths, count, until=_NODES)
     groups, count = components(edges[merges], count)
-    pairs = np.sort(groups[edges], axis=1)
-    between = pairs[:, 0] != pairs[:, 1]
-    edges, places = distinct_edges(pairs[between], count)
-    totals = sum_by(places, (strengths * lengths)[between], len(edges))
-    lengths = sum_by(places, lengths[between], len(edges))
+    edges, places = contract_edges(edges, groups, count)
+    totals, lengths = (
+        sum_by(places, values, len(edges) + count)[: len(edges)]
+        for values in (strengths * lengths, lengths)
+    )
     affinities = lengths * np.exp(-totals / lengths / _AFFINITY_SCALE)
     return relabel(basins, np.append(np.int32(0), groups + 1)), edges, affinities
 
