@@ -8,9 +8,11 @@ from numpy.typing import ArrayLike
 
 from ncutws import _checks
 from ncutws._checks import ChannelAxis, frozen
+from ncutws._display import to_rgb
 from ncutws._kernels.outlines import draw_borders
 from ncutws._regions import compact_labels, pixels_under
 from ncutws._threads import bands, parallel_map, using_workers
+from ncutws.cracks import Cracks
 from ncutws.graph import measure_regions
 from ncutws.hierarchy import Hierarchy
 from ncutws.linkage import first_joins
@@ -18,8 +20,6 @@ from ncutws.linkage import first_joins
 __all__ = ["contact_sheet", "mean_colors", "outlines", "preview_png", "ucm"]
 
 _SCREEN = 800  # pixels on which a whole picture is looked at
-_SAMPLE = 1 << 16
-_TINTS = np.array([(0, 1, 0), (1, 0, 1), (0, 0.6, 1), (1, 0.4, 0), (1, 1, 0), (1, 1, 1)])
 
 
 def outlines(
@@ -65,7 +65,7 @@ def outlines(
         numbers, _ = compact_labels(labels)
         line = _thickness(thickness, numbers.shape)
         widths = line, line + 2 * math.ceil(line / 3)
-        picture = _visible(pixels_under(image, numbers.shape, channel_axis))
+        picture = to_rgb(pixels_under(image, numbers.shape, channel_axis))
         height, width = numbers.shape[-2:]
         planes, targets = numbers.reshape(-1, height, width), picture.reshape(-1, height, width, 3)
 
@@ -100,7 +100,7 @@ def mean_colors(
     """
     with using_workers(workers):
         numbers, _ = compact_labels(labels)
-        picture = _visible(pixels_under(image, numbers.shape, channel_axis))
+        picture = to_rgb(pixels_under(image, numbers.shape, channel_axis))
         means = measure_regions(numbers, _checks.Image(frozen(picture), 1, 0, 255, None))[2]
         table = np.insert(np.rint(means), 0, 0, axis=0).astype(np.uint8)
         parallel_map(
@@ -191,41 +191,12 @@ def _thickness(chosen: int | None, shape: tuple[int, ...]) -> int:
 
 
 def _draw_levels(tree: Hierarchy, basins: np.ndarray, thickness: int) -> np.ndarray:
-    height, width = basins.shape[-2:]
-    flat = frozen(basins).reshape(-1)
-
-    def cracks(rows: slice) -> tuple[np.ndarray, np.ndarray, int]:
-        """The pixels that differ from the next in their row, then from the one below."""
-        start, stop = rows.start * width, rows.stop * width
-        parts = []
-        for step, span in (1, width), (width, height * width):
-            after = flat[start + step : stop + step]
-            places = np.flatnonzero(flat[start : start + len(after)] != after) + start
-            places = places[places % span < span - step]
-            parts.append((places - start, np.stack([flat[places], flat[places + step]], axis=1)))
-        places, pairs = (np.concatenate(column) for column in zip(*parts, strict=True))
-        return places.astype(np.int32), pairs, len(parts[0][0])
-
-    runs = bands(flat.size // width, width)
-    found = parallel_map(cracks, runs)
-    pairs = np.concatenate([part[1] for part in found])
     # Label 0 is a node too, which no merge reaches.
-    joins = first_joins(tree.merges + 1, tree.n_basins + 1, pairs.clip(0, tree.n_basins, out=pairs))
+    cracks = Cracks(basins + 1, np.zeros(basins.shape, np.uint8), axes=2)
+    joins = first_joins(tree.merges + 1, tree.n_basins + 1, cracks.pairs.clip(0, tree.n_basins))
     top = tree.levels.max(initial=0) or 1
-    shades = np.rint(255 * (1 - np.append(tree.levels / top, 1))).astype(np.uint8)[joins]
-    picture = np.full(basins.shape, 255, np.uint8)
-    ends = np.cumsum([len(part[0]) for part in found])
-
-    def paint(index: int) -> None:
-        places, _, across = found[index]
-        own, band = (
-            shades[ends[index] - len(places) :],
-            picture.reshape(-1)[runs[index].start * width :],
-        )
-        band[places[:across]] = own[:across]
-        band[places[across:]] = np.minimum(band[places[across:]], own[across : len(places)])
-
-    parallel_map(paint, range(len(runs)))
+    shades = np.rint(255 * (1 - np.append(tree.levels / top, 1))).astype(np.uint8)
+    picture = ~cracks.draw((~shades).take(joins), np.uint8)
     for axis in (-1, -2):
         thin, thick = np.moveaxis(picture.copy(), axis, 0), np.moveaxis(picture, axis, 0)
         for shift in range(1, thickness // 2 + 1):
@@ -233,60 +204,3 @@ def _draw_levels(tree: Hierarchy, basins: np.ndarray, thickness: int) -> np.ndar
             if 2 * shift < thickness:
                 np.minimum(thick[:-shift], thin[shift:], out=thick[:-shift])
     return picture
-
-
-def _visible(pixels: np.ndarray) -> np.ndarray:
-    """A new RGB uint8 picture of (..., C) pixels."""
-    channels = pixels.shape[-1]
-    low, high = _display_range(pixels)
-    picture = np.empty((*pixels.shape[:-1], 3), np.uint8)
-    as_stored = pixels.dtype == np.uint8 and (low == 0).all() and (high == 255).all()
-    real = np.result_type(pixels.dtype, np.float32)
-    if channels in (1, 3):  # one range for all, which a scalar applies quickest
-        low, high = low[0], high[0]
-
-    def convert(rows: slice) -> None:
-        values = pixels[rows]
-        if not as_stored:
-            with np.errstate(all="ignore"):
-                values = np.subtract(values, low, dtype=real)
-                values *= (255 / (high - low)).astype(real)
-            values = np.fmin(np.fmax(values, 0, out=values), 255, out=values)  # NaN turns black
-        if channels not in (1, 3):
-            tints = _TINTS[np.arange(channels) % len(_TINTS)] / math.ceil(channels / len(_TINTS))
-            values = np.minimum(np.einsum("...c,ck->...k", values, tints.astype(real)), 255)
-        if values.dtype != np.uint8:
-            values = np.rint(values, out=values).astype(np.uint8)
-        if channels == 1:
-            for channel in range(3):
-                picture[rows, ..., channel] = values[..., 0]
-        else:
-            picture[rows] = values
-
-    parallel_map(convert, bands(len(pixels), pixels[0].size))
-    return picture
-
-
-def _display_range(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The values shown as black and as white in each channel."""
-    channels, grid = pixels.shape[-1], pixels.shape[:-1]
-    step = math.ceil((math.prod(grid) / _SAMPLE) ** (1 / len(grid)))
-    sample = pixels[(slice(None, None, step),) * len(grid)].reshape(-1, channels)
-    groups = [sample] if channels in (1, 3) else sample.T
-    ranges = []
-    for values in groups:
-        values = values[np.isfinite(values)]
-        least, most = (float(values.min()), float(values.max())) if values.size else (0, 0)
-        usual = [np.iinfo(values.dtype).max] if values.dtype.kind == "u" else [1, 255]
-        top = next((top for top in usual if least >= 0 and top / 4 < most <= top), None)
-        # A microscope's 16 bits are mostly headroom, even where one spot saturates.
-        if top and (top <= 255 or channels == 3):
-            ranges.append((0.0, float(top)))
-            continue
-        # A few hot pixels must not darken all the others.
-        low, high = np.quantile(values.astype(float), [0.001, 0.999]) if most > least else (0, 0)
-        if high <= low:
-            low, high = (least, most) if most > least else (min(least, 0), max(most, usual[0]))
-        ranges.append((low, high))
-    low, high = np.array(ranges, float).T
-    return low, high

@@ -15,6 +15,7 @@ from strategies import masked_reliefs, seeds
 
 from ncutws._checks import frozen
 from ncutws._kernels.noisy_flood import LEVELS, WALL
+from ncutws.cracks import Cracks
 from ncutws.stochastic import (
     _tree,
     bagging_watershed,
@@ -22,9 +23,10 @@ from ncutws.stochastic import (
     spectral_bagging_watershed,
     stochastic_watershed,
 )
-from ncutws.stochastic._bagging import Level, enlarge
-from ncutws.stochastic._density import Cracks, sharpen
-from ncutws.stochastic._improved import NoisyFlood, lattice_points
+from ncutws.stochastic._density import sharpen
+from ncutws.stochastic._improved import NoisyFlood
+from ncutws.stochastic._lattices import random_lattices
+from ncutws.stochastic._levels import Level, enlarge
 from ncutws.stochastic._random import random_uint16
 
 METHODS = {
@@ -199,12 +201,11 @@ def test_a_noisy_flood_reaches_each_pixel_from_a_marker_that_gets_there_first(pr
     rng = np.random.default_rng(seed)
     levels = frozen(np.pad(np.where(mask, relief, WALL), 1, constant_values=WALL), np.uint16)
     noise, amplitude = random_uint16(rng, levels.shape), LEVELS // 100
-    trial, points = NoisyFlood(levels), rng.integers(relief.shape, size=(4, relief.ndim)) + 1
-    lines = trial.run(points, noise.reshape(-1), amplitude)
+    trial, marked = NoisyFlood(levels), np.zeros(relief.shape, bool)
+    marked.flat[rng.integers(relief.size, size=4)] = True
+    lines, marked = trial.run(marked, noise.reshape(-1), amplitude), np.pad(marked, 1)
 
     labels, inside = trial.state.reshape(levels.shape).clip(0), levels != WALL
-    marked = np.zeros(levels.shape, bool)
-    marked[tuple(points.T)] = True
     noisy = np.where(marked, 0, levels + noise.astype(int) * amplitude // 2**16)
     lowest = naive_markers.flood_levels(noisy, marked, inside, 1)
     assert_array_equal(labels > 0, np.isfinite(lowest))
@@ -225,7 +226,7 @@ def test_a_noisy_flood_reaches_each_pixel_from_a_marker_that_gets_there_first(pr
 )
 def test_lattices_have_the_density_and_the_distances_asked_for(shape, spacing, nearest):
     rng = np.random.default_rng(0)
-    lattices = [lattice_points(shape, spacing, 0.001, rng) for _ in range(200)]
+    lattices = list(map(np.argwhere, random_lattices(shape, spacing, 0.001, [rng] * 200)))
     assert np.mean([len(points) for points in lattices]) == pytest.approx(60, rel=0.05)
     assert_allclose(np.concatenate(lattices).mean(axis=0) + 0.5, np.array(shape) / 2, rtol=0.05)
     if nearest:
@@ -252,6 +253,24 @@ def test_enlarging_interpolates_between_the_centres_of_blocks(shape, block):
     enlarge(coarse, block, result)
     zoomed = ndimage.zoom(coarse, block, order=1, mode="nearest", grid_mode=True)
     assert_allclose(result, zoomed[tuple(map(slice, shape))], atol=1e-6)
+
+
+@pytest.mark.parametrize("mass", _tree.MASSES)
+def test_layers_of_one_relief_keep_their_own_markers(mass):
+    # In one row no pixel is the pass of two borders, so there is one spanning tree.
+    rows = np.random.default_rng(0).random((2, 1, 60), np.float32)
+    layers, mask = [rows[0], 0 * rows[0], 3 * rows[1]], np.arange(60)[np.newaxis] != 40
+
+    def chances(parts):
+        stack, inside = (
+            np.concatenate([np.pad(part, [(0, 1), (0, 0)]) for part in each])
+            for each in (parts, [mask] * len(parts))
+        )
+        tree = _tree.span_basins(frozen(stack), frozen(inside), 1, mass, len(parts))
+        return _tree.cut_probabilities(tree, 3)
+
+    alone = np.concatenate([chances([part]) for part in layers])
+    assert_allclose(np.sort(chances(layers)), np.sort(alone), atol=1e-6)
 
 
 def test_sharpening_keeps_crests_but_not_round_a_dent_in_a_slope():

@@ -4,6 +4,8 @@ import numpy as np
 
 from ncutws._jit import float_kernel, kernel
 
+_FACTORS = np.array([1, 0], np.float32)
+
 
 @kernel
 def sample_blocks(
@@ -29,13 +31,16 @@ def sample_blocks(
             for plane in range(z * block[0], min((z + 1) * block[0], relief.shape[0])):
                 for row in range(y * block[1], min((y + 1) * block[1], relief.shape[1])):
                     heights, luck = relief[plane, row], draws[plane, row]
-                    for offset in range(block[2]):
-                        for x in range((len(heights) - offset + block[2] - 1) // block[2]):
-                            pixel = np.uintp(x * block[2] + offset)
+                    for x in range(len(sums)):
+                        total, rest, due = sums[x], left[x], wanted[x]
+                        for column in range(x * block[2], min((x + 1) * block[2], len(heights))):
+                            pixel = np.uintp(column)
                             if mask is None or mask[plane, row, pixel]:
-                                taken = luck[pixel] * left[x] < wanted[x] << 16
-                                sums[x] += heights[pixel] * np.float32(taken)
-                                left[x], wanted[x] = left[x] - 1, wanted[x] - taken
+                                # -1 or 0, by arithmetic: no branch could be predicted.
+                                taken = (np.int64(luck[pixel]) * rest - (due << 16)) >> 63
+                                total += heights[pixel] * _FACTORS[np.uintp(taken + 1)]
+                                rest, due = rest - 1, due + taken
+                        sums[x], left[x], wanted[x] = total, rest, due
             for x in range(len(sums)):
                 sums[x] /= max(1, (size[x] + 1) // 2)
 

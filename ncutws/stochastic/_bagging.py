@@ -1,6 +1,5 @@
 """The bagging stochastic watershed of Franchi and Angulo."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,17 +7,18 @@ from numpy.typing import ArrayLike
 
 from ncutws import _checks
 from ncutws._checks import ChannelAxis, Image, Seed, Spacing, frozen
-from ncutws._grid import as_slices
-from ncutws._kernels.resampling import add_enlarged, sample_blocks
 from ncutws._progress import progress_bar
 from ncutws._threads import bands, parallel_map, using_workers, worker_count
+from ncutws.cracks import Cracks
 from ncutws.features import MAX_SIGMA
 from ncutws.stochastic import _tree
-from ncutws.stochastic._density import Cracks, parzen, sharpen, unit_heights
+from ncutws.stochastic._density import parzen, sharpen, unit_heights
+from ncutws.stochastic._levels import Level, enlarge
 from ncutws.stochastic._random import MAX_MARKERS, MAX_TRIALS, random_streams, random_uint16
 
 MAX_SCALE = 1000
 _PIXELS_AT_ONCE = 1 << 23  # resamples of a small relief run side by side, up to this many pixels
+_STACKED_PIXELS = 1 << 18  # and those of a tiny one are flooded as one relief
 
 
 def bagging_watershed(
@@ -82,29 +82,32 @@ def bagging_watershed(
         steps = _checks.check_spacing(spacing, heights.ndim)
         heights = frozen(unit_heights(heights, inside, floor=0))
 
-        def density_of(reduced: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
-            tree = _tree.span_basins(reduced, valid, connectivity, mass)
+        def density_of(reduced: np.ndarray, valid: np.ndarray | None, layers: int) -> np.ndarray:
+            tree = _tree.span_basins(reduced, valid, connectivity, mass, layers)
             cracks = Cracks(tree.basins, reduced)
-            return cracks.draw(_tree.closed_form(tree, cracks.pairs, n_markers))
+            density = cracks.draw(_tree.closed_form(tree, cracks.pairs, n_markers))
+            return density.reshape(layers, -1, *density.shape[1:])
 
-        def run(index: int) -> list[np.ndarray]:
-            draws = random_uint16(streams(index), heights.shape)
-            return [density_of(level.reduce(draws), level.mask) for level in levels]
+        def run(group: slice) -> list[np.ndarray]:
+            draws = [random_uint16(streams(i), heights.shape) for i in range(resamples)[group]]
+            return [density_of(*level.stack(draws), len(draws)) for level in levels]
 
         if 1 in shares:  # nothing is random at full size
-            result = density_of(heights, inside)
+            result = density_of(heights, inside, 1)[0]
             result *= shares.pop(1)
         else:
             result = np.zeros(heights.shape, np.float32)
         levels = [Level(heights, inside, scale, steps) for scale in shares]
 
+        groups = bands(resamples, heights.size, _STACKED_PIXELS) if levels else []
         at_once = max(1, min(8 * worker_count(), _PIXELS_AT_ONCE // heights.size))
         with progress_bar(progress, "resamples", resamples) as bar:
-            for batch in bands(resamples, 1, at_once):
-                for densities in parallel_map(run, range(batch.start, batch.stop)):
-                    for level, density in zip(levels, densities, strict=True):
-                        level.total += density
-                    bar.update()
+            for first in range(0, len(groups), at_once):
+                for densities in parallel_map(run, groups[first : first + at_once]):
+                    for level, layers in zip(levels, densities, strict=True):
+                        for layer in layers:
+                            level.total += layer[: len(level.total)]
+                    bar.update(len(densities[0]))
         for level, share in zip(levels, shares.values(), strict=True):
             enlarge(level.total * np.float32(share / resamples), level.block, result)
         result = parzen(result.clip(0, 1, out=result), sigma, inside, steps)
@@ -173,58 +176,3 @@ def _check_scales(scales: Sequence[int], weights: Sequence[float]) -> dict[int, 
         shares[scale] += _checks.check_number(weight, "each weight")
     total = _checks.check_number(sum(shares.values()), "the sum of weights", positive=True)
     return {scale: weight / total for scale, weight in shares.items() if weight}
-
-
-class Level:
-    """A relief's blocks at one scale, and the sum of their densities."""
-
-    def __init__(
-        self, relief: np.ndarray, mask: np.ndarray | None, scale: int, spacing: tuple[float, ...]
-    ) -> None:
-        self.block = tuple(max(1, round(scale * min(spacing) / step)) for step in spacing)
-        starts = [np.arange(0, *sides) for sides in zip(relief.shape, self.block, strict=True)]
-        if mask is None:
-            lengths = map(np.diff, map(np.append, starts, relief.shape))
-            sizes = math.prod(np.ix_(*(length.astype(np.int32) for length in lengths)))
-        else:
-            sizes = mask
-            for axis in reversed(range(mask.ndim)):
-                sizes = np.add.reduceat(sizes, starts[axis], axis, np.int32)
-        self._relief, self._inside, self._sizes = relief, mask, frozen(np.asarray(sizes))
-        self.mask = None if mask is None else frozen(self._sizes > 0)
-        self.total = np.zeros(self._sizes.shape, np.float32)
-
-    def reduce(self, draws: np.ndarray) -> np.ndarray:
-        """The mean of a random half of each block."""
-        result: np.ndarray = np.zeros(self.total.shape, np.float32)
-        block: tuple[int, ...] = self.block
-        if result.ndim == 2:
-            block = block[0], 1, block[1]
-
-        def fill(rows: slice) -> None:
-            fine = slice(rows.start * block[0], rows.stop * block[0])
-            sample_blocks(
-                as_slices(self._relief)[fine],
-                None if self._inside is None else as_slices(self._inside)[fine],
-                block,
-                as_slices(draws)[fine],
-                as_slices(self._sizes)[rows],
-                np.empty((2, result.shape[-1]), np.int64),
-                as_slices(result)[rows],
-            )
-
-        parallel_map(fill, bands(len(result), block[0] * self._relief[0].size, 1 << 18))
-        return frozen(result)
-
-
-def enlarge(density: np.ndarray, block: tuple[int, ...], result: np.ndarray) -> None:
-    """Add to `result` the linear interpolation between the centres of the blocks."""
-    for axis in range(density.ndim - 1, 0, -1):
-        source = density.reshape(-1, density.shape[axis], math.prod(result.shape[axis + 1 :]))
-        density = np.zeros(density.shape[:axis] + result.shape[axis:], np.float32)
-        add_enlarged(source, block[axis], 0, density.reshape(len(source), result.shape[axis], -1))
-    source, target = density.reshape(1, len(density), -1), result.reshape(1, len(result), -1)
-    parallel_map(
-        lambda rows: add_enlarged(source, block[0], rows.start, target[:, rows]),
-        bands(len(result), result[0].size, 1 << 19),
-    )

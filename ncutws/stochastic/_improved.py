@@ -1,6 +1,5 @@
 """The improved stochastic watershed of Bernander and others."""
 
-import math
 import threading
 
 import numpy as np
@@ -13,14 +12,10 @@ from ncutws._progress import progress_bar
 from ncutws._threads import bands, parallel_map, using_workers, worker_count
 from ncutws.features import MAX_SIGMA
 from ncutws.stochastic._density import parzen, sharpen, unit_heights
+from ncutws.stochastic._lattices import random_lattices
 from ncutws.stochastic._random import MAX_MARKERS, MAX_TRIALS, random_streams, random_uint16
 
 _PIXELS_IN_FLOOD = 1 << 27  # over all threads, at 15 bytes each
-_LATTICES = {  # evenly spaced, hexagonal, body-centred cubic: one basis vector a row
-    1: [[1.0]],
-    2: [[1, 0], [0.5, math.sqrt(3) / 2]],
-    3: [[1, 0, 0], [0, 1, 0], [0.5, 0.5, 0.5]],
-}
 
 
 def improved_watershed(
@@ -96,18 +91,18 @@ def improved_watershed(
         counts, lock = np.zeros(levels.shape, np.float32), threading.Lock()
 
         def run(batch: slice) -> None:
-            trial = NoisyFlood(levels)
-            for index in range(batch.start, batch.stop):
-                random = streams(index)
-                points = lattice_points(heights.shape, steps, share, random) + 1
-                lines = trial.run(points, random_uint16(random, (levels.size,)), amplitude)
+            trial, rngs = NoisyFlood(levels), [streams(index) for index in range(trials)[batch]]
+            for random, marks in zip(
+                rngs, random_lattices(heights.shape, steps, share, rngs), strict=True
+            ):
+                lines = trial.run(marks, random_uint16(random, (levels.size,)), amplitude)
                 with lock:
                     np.add(counts, lines, out=counts)  # whole numbers, so in any order
                     bar.update()
 
         threads = min(worker_count(), max(1, _PIXELS_IN_FLOOD // levels.size))
         # Short batches, so that the threads stop soon after Ctrl-C.
-        batch_size = max(1, min(-(-trials // threads), (1 << 22) // levels.size))
+        batch_size = max(1, min(-(-trials // threads), 64, (1 << 22) // levels.size))
         with progress_bar(progress, "trials", trials) as bar, using_workers(threads):
             parallel_map(run, bands(trials, 1, batch_size))
         density = counts[(slice(1, -1),) * heights.ndim] / np.float32(trials)
@@ -143,11 +138,12 @@ class NoisyFlood:
         self.state, self.lines = np.empty(levels.size, np.int32), np.zeros(levels.size, np.uint8)
         self.queue = np.empty(2 * (levels.size + LEVELS), np.int32)
 
-    def run(self, points: np.ndarray, noise: np.ndarray, amplitude: int) -> np.ndarray:
-        """The watershed lines between markers at (N, ndim) `points`."""
+    def run(self, marks: np.ndarray, noise: np.ndarray, amplitude: int) -> np.ndarray:
+        """The watershed lines between the pixels of `marks`, an image without the wall."""
         state, sizes = self.state, np.zeros(LEVELS + 1, np.int64)
         add_noise(self.levels, noise, amplitude, state, sizes)
-        markers = np.unique(np.ravel_multi_index(tuple(points.T), self.shape))
+        points = np.unravel_index(np.flatnonzero(marks), marks.shape)
+        markers = np.ravel_multi_index(points, self.shape) + sum(self.jumps[1::2])
         markers = markers[state[markers] != 0]
         state[markers] = np.arange(1, len(markers) + 1)
         starts = np.append(0, np.cumsum(sizes[1:] + 1))
@@ -158,28 +154,3 @@ class NoisyFlood:
         flood(state, self.jumps, starts, (self.queue, tails))
         mark_lines(state, self.levels, self.jumps, self.lines)
         return self.lines.reshape(self.shape)
-
-
-def lattice_points(
-    shape: tuple[int, ...], spacing: tuple[float, ...], share: float, rng: np.random.Generator
-) -> np.ndarray:
-    """(N, ndim) pixels on a random lattice that takes `share` of them, on average."""
-    axes = np.flatnonzero(np.array(shape) > 1)
-    sides, ndim = np.array(shape)[axes], len(axes)
-    turn, triangle = np.linalg.qr(rng.normal(size=(ndim, ndim)))
-    basis = _LATTICES[ndim] @ (turn * np.sign(triangle.diagonal())) / np.array(spacing)[axes]
-    basis /= (share * abs(np.linalg.det(basis))) ** (1 / ndim)
-    origin = rng.random(ndim) @ basis
-
-    # Clip each line of the lattice to the image: a box of indices could be far larger than that.
-    corners = (np.indices((2,) * ndim).reshape(ndim, -1).T * sides - origin) @ np.linalg.inv(basis)
-    low, high = np.floor(corners.min(axis=0)[1:]), np.ceil(corners.max(axis=0)[1:])
-    counts = (high - low + 1).astype(int)
-    lines = origin + (np.indices(counts).reshape(ndim - 1, counts.prod()).T + low) @ basis[1:]
-    ends = np.sort([-lines / basis[0], (sides - lines) / basis[0]], axis=0)
-    first, last = np.ceil(ends[0].max(axis=1)), np.floor(ends[1].min(axis=1))
-    lengths = np.maximum(last - first + 1, 0).astype(int)
-    along = np.arange(lengths.sum()) + (first + lengths - lengths.cumsum()).repeat(lengths)
-    points = np.zeros((len(along), len(shape)), np.intp)
-    points[:, axes] = (lines.repeat(lengths, axis=0) + along[:, None] * basis[0]).clip(0, sides - 1)
-    return points

@@ -7,9 +7,10 @@ from ncutws import _checks
 from ncutws._checks import Seed, Spacing
 from ncutws._progress import progress_bar
 from ncutws._threads import using_workers
+from ncutws.cracks import Cracks
 from ncutws.features import MAX_SIGMA
 from ncutws.stochastic import _tree
-from ncutws.stochastic._density import Cracks, parzen
+from ncutws.stochastic._density import parzen
 from ncutws.stochastic._random import MAX_MARKERS, MAX_TRIALS, random_streams
 
 MAX_SIMULATED_MARKERS = 10**7

@@ -29,7 +29,10 @@ class Tree:
     flooded: np.ndarray | None  # for volumes: the share of its markers under water at each merge
 
 
-def span_basins(relief: np.ndarray, mask: np.ndarray | None, connectivity: int, mass: str) -> Tree:
+def span_basins(
+    relief: np.ndarray, mask: np.ndarray | None, connectivity: int, mass: str, layers: int = 1
+) -> Tree:
+    """`relief` may be `layers` reliefs end to end, parted by `mask`. Each gets all the markers."""
     ordered = exact_in_float64(relief)
     basins, count = find_basins(ordered, mask, connectivity)
     merges, passes = spanning_passes(basins, count, connectivity, ordered)
@@ -37,12 +40,20 @@ def span_basins(relief: np.ndarray, mask: np.ndarray | None, connectivity: int, 
     zero, unit = (0.0, 1.0) if mass == "surface" else height_scale(relief, mask)
     heights = relief.reshape(-1) if mass == "gradient" else None
     kernels.weigh_basins(frozen(basins).reshape(-1), heights, zero, unit, masses)
+    ends = basins.reshape(layers, -1)[:-1].max(axis=1)
+    for share in np.split(masses[1:], ends):
+        share /= share.sum() or 1
     if mass == "volume" and len(merges):
         if ordered is not relief:
             passes = np.unique(relief)[passes.astype(np.intp)]
         flooded = passes * unit - zero
-        flooded /= flooded[-1] or 1
-    return Tree(basins, frozen(merges), masses[1:] / (masses[1:].sum() or 1), flooded)
+        if layers == 1:
+            flooded /= flooded[-1] or 1
+        else:
+            layer, tops = np.searchsorted(ends, merges[:, 0], "right"), np.zeros(layers)
+            np.maximum.at(tops, layer, flooded)
+            flooded /= np.where(tops > 0, tops, 1)[layer]
+    return Tree(basins, frozen(merges), masses[1:], flooded)
 
 
 def height_scale(relief: np.ndarray, mask: np.ndarray | None) -> tuple[np.float64, np.float64]:

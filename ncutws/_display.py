@@ -1,0 +1,67 @@
+"""An image of any type, range and number of channels as RGB bytes."""
+
+import math
+
+import numpy as np
+
+from ncutws._threads import bands, parallel_map
+
+_SAMPLE = 1 << 16
+_TINTS = np.array([(0, 1, 0), (1, 0, 1), (0, 0.6, 1), (1, 0.4, 0), (1, 1, 0), (1, 1, 1)])
+
+
+def to_rgb(pixels: np.ndarray) -> np.ndarray:
+    """A new RGB uint8 picture of (..., C) pixels."""
+    channels = pixels.shape[-1]
+    low, high = _display_range(pixels)
+    picture = np.empty((*pixels.shape[:-1], 3), np.uint8)
+    as_stored = pixels.dtype == np.uint8 and (low == 0).all() and (high == 255).all()
+    real = np.result_type(pixels.dtype, np.float32)
+    if channels in (1, 3):  # one range for all, which a scalar applies quickest
+        low, high = low[0], high[0]
+
+    def convert(rows: slice) -> None:
+        values = pixels[rows]
+        if not as_stored:
+            with np.errstate(all="ignore"):
+                values = np.subtract(values, low, dtype=real)
+                values *= (255 / (high - low)).astype(real)
+            values = np.fmin(np.fmax(values, 0, out=values), 255, out=values)  # NaN turns black
+        if channels not in (1, 3):
+            tints = _TINTS[np.arange(channels) % len(_TINTS)] / math.ceil(channels / len(_TINTS))
+            values = np.minimum(np.einsum("...c,ck->...k", values, tints.astype(real)), 255)
+        if values.dtype != np.uint8:
+            values = np.rint(values, out=values).astype(np.uint8)
+        if channels == 1:
+            for channel in range(3):
+                picture[rows, ..., channel] = values[..., 0]
+        else:
+            picture[rows] = values
+
+    parallel_map(convert, bands(len(pixels), pixels[0].size))
+    return picture
+
+
+def _display_range(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values shown as black and as white in each channel."""
+    channels, grid = pixels.shape[-1], pixels.shape[:-1]
+    step = math.ceil((math.prod(grid) / _SAMPLE) ** (1 / len(grid)))
+    sample = pixels[(slice(None, None, step),) * len(grid)].reshape(-1, channels)
+    groups = [sample] if channels in (1, 3) else sample.T
+    ranges = []
+    for values in groups:
+        values = values[np.isfinite(values)]
+        least, most = (float(values.min()), float(values.max())) if values.size else (0, 0)
+        usual = [np.iinfo(values.dtype).max] if values.dtype.kind == "u" else [1, 255]
+        top = next((top for top in usual if least >= 0 and top / 4 < most <= top), None)
+        # A microscope's 16 bits are mostly headroom, even where one spot saturates.
+        if top and (top <= 255 or channels == 3):
+            ranges.append((0.0, float(top)))
+            continue
+        # A few hot pixels must not darken all the others.
+        low, high = np.quantile(values.astype(float), [0.001, 0.999]) if most > least else (0, 0)
+        if high <= low:
+            low, high = (least, most) if most > least else (min(least, 0), max(most, usual[0]))
+        ranges.append((low, high))
+    low, high = np.array(ranges, float).T
+    return low, high
