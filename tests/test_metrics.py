@@ -12,9 +12,9 @@ from strategies import planes, reliefs, seeds
 
 import ncutws
 from ncutws import metrics
-from ncutws._thinning import skeleton
 from ncutws.cli import main
 from ncutws.metrics._matching import Sweep, count_matches
+from ncutws.metrics._thinning import skeleton
 
 HALVES = np.repeat([[1] * 6 + [2] * 6], 10, axis=0)
 LINE = metrics.boundary_map(HALVES)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._checks import as_labels
-from ncutws._thinning import skeleton
+from ncutws.metrics._thinning import skeleton
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
-"""BSDS500's files, and folders of results."""
+"""BSDS500's files, folders of results, and pairing results with their ground truth."""
 
+import os
 import zlib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -157,3 +159,36 @@ def truth_folder(root: PathLike, split: str) -> Path:
 
 def split_folder(folder: PathLike, split: str) -> Path:
     return Path(folder, split) if Path(folder, split).is_dir() else Path(folder)
+
+
+def is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def pair_up(results: Any, truths: Any) -> list[tuple[str, Any, Any]]:
+    """Name, result and ground truth of each image."""
+    if is_path(truths):
+        truths = list_files(truths, TRUTH_SUFFIXES)
+        if is_path(results):
+            files = list_files(results, RESULT_SUFFIXES)
+            results, truths = pair_files(files, truths, "result")
+    elif is_path(results):
+        results = list_files(results, RESULT_SUFFIXES)
+    for name, group in (("results", results), ("truths", truths)):
+        if not isinstance(group, Iterable) or (isinstance(group, np.ndarray) and group.ndim == 2):
+            raise TypeError(
+                f"{name} must have one entry for each image: put a single one in a list"
+            )
+    if isinstance(results, Mapping) and isinstance(truths, Mapping):
+        if odd := sorted(map(str, results.keys() ^ truths.keys())):
+            raise ValueError(f"a result or its ground truth is missing for {', '.join(odd[:5])}")
+        results = {name: results[name] for name in truths}
+    keys = next((list(group) for group in (truths, results) if isinstance(group, Mapping)), None)
+    results, truths = (list(g.values() if isinstance(g, Mapping) else g) for g in (results, truths))
+    if len(results) != len(truths):
+        raise ValueError(
+            f"there are {len(results)} results, but ground truth for {len(truths)} images"
+        )
+    if not results:
+        raise ValueError("there is nothing to score: results and truths are empty")
+    return list(zip(map(str, keys or range(len(results))), results, truths, strict=True))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ncutws._kernels import matching
-from ncutws._thinning import thin_packed, unpack
+from ncutws.metrics._thinning import set_pixels, thin_packed
 
 MAX_PAIRS = 100_000_000  # 16 bytes each
 MAX_RADIUS = 250  # pixels; the default tolerance reaches it at 500 megapixels
@@ -20,14 +20,14 @@ class Sweep:
         previous = ever = thin_packed(np.zeros(shape, bool))
         for binary in maps:
             current = thin_packed(binary)
-            off = np.flatnonzero(unpack(previous & ~current, shape[1]))
-            on = np.flatnonzero(unpack(current & ~previous, shape[1]))
+            off = set_pixels(previous & ~current, shape[1])
+            on = set_pixels(current & ~previous, shape[1])
             runs.append((off.astype(np.int32), on.astype(np.int32)))
             lengths.append(len(on) - len(off))
             previous, ever = current, ever | current
         self.lengths = np.cumsum(lengths)
 
-        pixels = np.flatnonzero(unpack(ever, shape[1]))
+        pixels = set_pixels(ever, shape[1])
         self.count = len(pixels)
         numbers = np.full(shape[0] * shape[1], -1, np.int32)
         numbers[pixels] = np.arange(self.count)

@@ -8,6 +8,7 @@ import scipy.linalg  # noqa: F401  (first: two threads that reach it indirectly 
 from scipy import ndimage, sparse
 
 from ncutws._kernels.overlaps import number_roots, open_cells, sum_overlaps
+from ncutws._regions import compact_labels
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,7 @@ Partitions = tuple[np.ndarray, Iterable[np.ndarray]]
 
 
 def _numbered(labels: np.ndarray) -> np.ndarray:
-    """Flat labels from 0 without gaps."""
-    flat = labels.ravel()
-    if flat.min() < 0 or flat.max() > flat.size:
-        return np.unique(flat, return_inverse=True)[1]
-    return (np.cumsum(np.bincount(flat) > 0) - 1)[flat]
+    return compact_labels(labels)[0].ravel()
 
 
 def label_partition(labels: np.ndarray) -> Partitions:

@@ -13,6 +13,9 @@ from ncutws._files import PathLike, atomic_write
 from ncutws.metrics._boundaries import BoundaryScores
 from ncutws.metrics._scoring import Evaluation
 
+_POINT = "threshold", "recall", "precision", "f"
+_REGIONS = "covering", "pri", "vi"
+
 
 def _summary(scores: Evaluation) -> dict[str, float]:
     lines = scores.boundaries
@@ -55,37 +58,24 @@ def _as_text(name: str) -> str:
 
 
 def _csv_rows(scores: Evaluation) -> list[dict[str, Any]]:
-    lines, regions = scores.boundaries, scores.regions
-    measures = (
-        {}
-        if regions is None
-        else {"covering": regions.covering, "pri": regions.pri, "vi": regions.vi}
-    )
-    ods = {
-        "threshold": lines.threshold,
-        "recall": lines.ods_recall,
-        "precision": lines.ods_precision,
-    }
-    rows: list[dict[str, Any]] = [
-        {"row": "ods", **ods, "f": lines.ods, "ap": lines.ap, "c_measure": lines.c_measure}
+    lines = scores.boundaries
+    measures = {key: getattr(scores.regions, key) for key in _REGIONS if scores.regions}
+
+    def point(kind: str, *values: float) -> dict[str, Any]:
+        return {"row": kind, **dict(zip(_POINT, values, strict=True))}
+
+    rows = [
+        point("ods", lines.threshold, lines.ods_recall, lines.ods_precision, lines.ods)
+        | {"ap": lines.ap, "c_measure": lines.c_measure}
         | {key: score.ods for key, score in measures.items()},
         {"row": "ois", "f": lines.ois} | {key: score.ois for key, score in measures.items()},
     ]
-    point = ("threshold", "recall", "precision", "f")
     for index, name in enumerate(scores.names):
-        row = {
-            "row": "image",
-            "image": _as_text(name),
-            **dict(zip(point, lines.per_image[index], strict=True)),
-        }
-        for key, score in measures.items():
-            row[key] = (min if key == "vi" else max)(score.per_image[index])
-        rows.append(row)
-    for index, values in enumerate(
-        zip(lines.thresholds, lines.recall, lines.precision, lines.f, strict=True)
-    ):
-        row = {"row": "threshold", **dict(zip(point, values, strict=True))}
-        rows.append(row | {key: score.curve[index] for key, score in measures.items()})
+        best = {k: (min if k == "vi" else max)(s.per_image[index]) for k, s in measures.items()}
+        rows.append(point("image", *lines.per_image[index]) | {"image": _as_text(name)} | best)
+    curves = zip(lines.thresholds, lines.recall, lines.precision, lines.f, strict=True)
+    for index, values in enumerate(curves):
+        rows.append(point("threshold", *values) | {k: s.curve[index] for k, s in measures.items()})
     return rows
 
 
@@ -95,22 +85,8 @@ def write_csv(methods: Mapping[str, Evaluation], path: PathLike) -> None:
     Its column ``row`` tells the rows of a method apart: ``ods`` and ``ois`` for the data set,
     ``image`` for each image at its best, and ``threshold`` for the curves.
     """
-    columns = [
-        "method",
-        "row",
-        "image",
-        "threshold",
-        "recall",
-        "precision",
-        "f",
-        "ap",
-        "c_measure",
-        "covering",
-        "pri",
-        "vi",
-    ]
     text = io.StringIO()
-    writer = csv.DictWriter(text, columns)
+    writer = csv.DictWriter(text, ["method", "row", "image", *_POINT, "ap", "c_measure", *_REGIONS])
     writer.writeheader()
     for name, scores in methods.items():
         for row in _csv_rows(scores):

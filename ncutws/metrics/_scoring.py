@@ -1,8 +1,7 @@
 """Scoring a data set: one pass over its images, on all threads."""
 
 import math
-import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,39 +59,6 @@ class _Scored:
     regions: ImageRegions | None
 
 
-def _is_path(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
-def _pair_up(results: Any, truths: Any) -> list[tuple[str, Any, Any]]:
-    """Name, result and ground truth of each image."""
-    if _is_path(truths):
-        truths = _folders.list_files(truths, _folders.TRUTH_SUFFIXES)
-        if _is_path(results):
-            files = _folders.list_files(results, _folders.RESULT_SUFFIXES)
-            results, truths = _folders.pair_files(files, truths, "result")
-    elif _is_path(results):
-        results = _folders.list_files(results, _folders.RESULT_SUFFIXES)
-    for name, group in (("results", results), ("truths", truths)):
-        if not isinstance(group, Iterable) or (isinstance(group, np.ndarray) and group.ndim == 2):
-            raise TypeError(
-                f"{name} must have one entry for each image: put a single one in a list"
-            )
-    if isinstance(results, Mapping) and isinstance(truths, Mapping):
-        if odd := sorted(map(str, results.keys() ^ truths.keys())):
-            raise ValueError(f"a result or its ground truth is missing for {', '.join(odd[:5])}")
-        results = {name: results[name] for name in truths}
-    keys = next((list(group) for group in (truths, results) if isinstance(group, Mapping)), None)
-    results, truths = (list(g.values() if isinstance(g, Mapping) else g) for g in (results, truths))
-    if len(results) != len(truths):
-        raise ValueError(
-            f"there are {len(results)} results, but ground truth for {len(truths)} images"
-        )
-    if not results:
-        raise ValueError("there is nothing to score: results and truths are empty")
-    return list(zip(map(str, keys or range(len(results))), results, truths, strict=True))
-
-
 def _greatest_strength(results: Iterable[Any]) -> float:
     """1, or more where maps that are already in memory go beyond it."""
     maps = (r for r in results if isinstance(r, np.ndarray) and r.dtype.kind == "f" and r.size)
@@ -140,15 +106,15 @@ def _score(
     workers: int | None,
     progress: bool,
 ) -> tuple[list[str], list[_Scored]]:
-    images = _pair_up(results, truths)
+    images = _folders.pair_up(results, truths)
     top = _greatest_strength(result for _, result, _ in images)
     levels = as_thresholds(thresholds, top)
 
     def score(image: tuple[str, Any, Any]) -> _Scored:
         name, value, truth = image
         try:
-            annotators = as_truths(_folders.read_truth(truth) if _is_path(truth) else truth)
-            value = _folders.read_result(value) if _is_path(value) else value
+            annotators = as_truths(_folders.read_truth(truth) if _folders.is_path(truth) else truth)
+            value = _folders.read_result(value) if _folders.is_path(value) else value
             value = value() if callable(value) else value
             result = as_result(value, annotators[0].shape, regions_only=tolerance is None)
             if (

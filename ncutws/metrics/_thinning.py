@@ -16,9 +16,14 @@ def thin_packed(binary: np.ndarray) -> np.ndarray:
     return rows
 
 
-def unpack(rows: np.ndarray, width: int) -> np.ndarray:
-    return np.unpackbits(rows, axis=1, count=width, bitorder="little").view(bool)
+def set_pixels(rows: np.ndarray, width: int) -> np.ndarray:
+    """The flat indices of the pixels that are on, in packed rows."""
+    used = np.flatnonzero(rows != 0)
+    bits = np.flatnonzero(np.unpackbits(rows.take(used), bitorder="little").view(bool))
+    firsts = 8 * used - used // rows.shape[1] * (8 * rows.shape[1] - width)
+    return firsts[bits >> 3] + (bits & 7)
 
 
 def skeleton(binary: np.ndarray) -> np.ndarray:
-    return unpack(thin_packed(binary), binary.shape[1])
+    rows = thin_packed(binary)
+    return np.unpackbits(rows, axis=1, count=binary.shape[1], bitorder="little").view(bool)
