@@ -134,6 +134,14 @@ def test_the_channel_axis_can_be_named(tmp_path, out, run):
     assert np.array_equal(io.read_image(out / "a.labels.tif"), ncutws.segment(scene()))
 
 
+@pytest.mark.parametrize(("axis", "shape"), [(0, (48, 64)), (-1, (48, 64)), ("none", (3, 48, 64))])
+def test_axes_are_counted_as_the_file_stores_them(tmp_path, out, run, axis, shape):
+    planes = np.moveaxis(scene(), -1, 0)
+    tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate")
+    assert run(tmp_path / "a.tif", "--channel-axis", axis) == 0
+    assert io.read_image(out / "a.labels.tif").shape == shape
+
+
 def test_transparent_missing_and_masked_pixels_get_zero(tmp_path, out, run):
     y, x = np.indices((48, 64))
     Image.fromarray(np.dstack([scene()[..., 0], np.uint8(x > 5)])).save(tmp_path / "a.png")
@@ -214,6 +222,16 @@ def test_edited_labels_are_kept(tmp_path, out, run):
     assert run(tmp_path / "a.png") == 0
     assert io.read_image(out / "a.kept1.labels.tif").tolist() == [[42]]
     assert io.read_image(out / "a.labels.tif").shape == (48, 64)
+
+
+def test_labels_edited_after_a_failed_run_are_kept(tmp_path, out, run, monkeypatch):
+    run(save(tmp_path / "a.png"))
+    with monkeypatch.context() as patch:
+        patch.setattr(io, "write_labels", lambda *_, **__: 1 / 0)
+        assert run(tmp_path / "a.png", "-n", 2) == 1
+    io.write_labels(out / "a.labels.tif", [[42]])
+    assert run(tmp_path / "a.png", "-n", 2) == 0
+    assert io.read_image(out / "a.kept1.labels.tif").tolist() == [[42]]
 
 
 def test_outputs_are_not_inputs_and_replace_none(out, run):

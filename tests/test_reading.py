@@ -135,6 +135,21 @@ def test_hyperstacks_give_channels_and_spacing(tmp_path, channels, kind):
     assert picture.options == {"mask": None, "channel_axis": -1, "spacing": (2, 0.5, 0.25)}
 
 
+@pytest.mark.parametrize("shape", [(3, 8, 9), (4, 8, 9), (2, 4, 8, 9)])
+def test_planes_that_tifffile_took_for_rgb_are_all_channels(tmp_path, shape):
+    tifffile.imwrite(tmp_path / "a.tif", noise(*shape), photometric="rgb", planarconfig="separate")
+    picture = read_picture(tmp_path / "a.tif")
+    assert picture.alpha is None and picture.stored_channel_axis == len(shape) - 3
+    assert np.array_equal(picture.pixels, np.moveaxis(noise(*shape), -3, -1))
+
+
+def test_imagejs_escaped_units_are_understood(tmp_path):
+    metadata = {"axes": "ZYX", "spacing": 500, "unit": "\\u00B5m", "zunit": "nm"}
+    tifffile.imwrite(tmp_path / "a.tif", noise(2, 6, 7), imagej=True, metadata=metadata)
+    picture = read_picture(tmp_path / "a.tif")
+    assert (picture.spacing, picture.unit) == ((0.5, 1, 1), "µm")
+
+
 def test_fluorescence_channels_stay_marked_as_channels(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", noise(4, 6, 7), imagej=True, metadata={"axes": "CYX"})
     image = read_image(tmp_path / "a.tif")

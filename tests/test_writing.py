@@ -110,3 +110,14 @@ def test_geojson_of_a_volume_names_its_planes(tmp_path):
     assert written == io.to_geojson(labels)
     found = [(f["properties"]["label"], f["geometry"]["plane"]["z"]) for f in written["features"]]
     assert found == [(5, 1), (2**40, 1)]
+
+
+def test_what_a_format_cannot_hold_is_named(tmp_path):
+    for step in 1e-10, 1e12:
+        with pytest.raises(ValueError, match="spacing within a slice"):
+            io.write_labels(tmp_path / "a.tif", [[1]], spacing=(step, step))
+    with pytest.raises(ValueError, match="pixels a side"):
+        io.write_image(tmp_path / "a.png", np.zeros((1, 1_000_001), np.uint8))
+    with pytest.raises(ValueError, match="columns of numbers"):
+        io.write_table(tmp_path / "a.csv", {"area": 1})
+    assert not list(tmp_path.iterdir())

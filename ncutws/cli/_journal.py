@@ -62,7 +62,7 @@ class Entry(NamedTuple):
     place: str
     state: str
     options: str
-    checksum: str | None  # None while the file is being written
+    checksum: str | None  # None while a new file is being written
 
 
 class Journal:
@@ -88,13 +88,16 @@ class Journal:
         """Record a file. One that somebody else made or edited is first moved aside."""
         path, entry = self.folder / name, self.entries.get(name)
         self.folder.mkdir(parents=True, exist_ok=True)
-        if path.exists() and (entry is None or entry.checksum not in (None, _checksum(path))):
+        before = _checksum(path) if path.exists() else None
+        if before and (entry is None or entry.checksum not in (None, before)):
             stem, kind, extension = name.rsplit(".", 2)
             names = (f"{stem}.kept{number}.{kind}.{extension}" for number in itertools.count(1))
             kept = next(other for other in map(path.with_name, names) if not other.exists())
             path.rename(kept)
             complain(f"{path} was made or changed elsewhere; it is now {kept.name}")
-        self._append(name, Entry(*source, options, None))
+            before = None
+        # If the writing fails, the old file stays: out of date, and guarded against edits.
+        self._append(name, Entry(*source, "", before))
         yield path
         self._append(name, Entry(*source, options, _checksum(path)))
 

@@ -39,6 +39,8 @@ def as_mask(picture: io.Picture) -> Any:
 def as_asked(picture: io.Picture, arguments: argparse.Namespace) -> io.Picture:
     """The picture, with what the options say in place of what its file says."""
     pixels, axis = picture.pixels, arguments.channel_axis
+    if axis not in ("auto", -1, pixels.ndim - 1) and picture.channel_axis is not None:
+        pixels = np.moveaxis(pixels, -1, picture.stored_channel_axis)  # as the user knows them
     if axis is not None and axis != "auto":
         axis = check_integer(axis, "--channel-axis", -pixels.ndim, pixels.ndim - 1)
         pixels, axis = np.moveaxis(pixels, axis, -1), -1

@@ -63,6 +63,8 @@ class Picture:
         The distance between pixels along each axis, where the file is calibrated.
     unit : str or None
         What `spacing` is measured in.
+    stored_channel_axis : int
+        Where the file has the channels, if there are any.
     """
 
     pixels: np.ndarray
@@ -70,6 +72,7 @@ class Picture:
     alpha: np.ndarray | None = None
     spacing: tuple[float, ...] | None = None
     unit: str | None = None
+    stored_channel_axis: int = -1
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -81,11 +81,10 @@ def write_table(path: PathLike, table: Mapping[str, ArrayLike], *, file: str | N
         It gets a leading apostrophe where a spreadsheet would take it for a formula or a number.
     """
     columns = [np.asarray(column) for column in table.values()]
-    if not columns or any(
-        c.dtype.kind not in "buif" or c.shape != (len(columns[0]),) for c in columns
-    ):
+    shapes = {column.shape for column in columns}
+    if list(map(len, shapes)) != [1] or any(c.dtype.kind not in "buif" for c in columns):
         raise ValueError("table must hold columns of numbers, all of the same length")
-    header = ",".join(name if name.isidentifier() else _text_cell(name) for name in table)
+    header = ",".join(name if name.isidentifier() else _text_cell(name) for name in map(str, table))
     row = ",".join("%.10g" if column.dtype.kind == "f" else "%d" for column in columns) + "\r\n"
     if file is not None:
         header, row = f"file,{header}", f"{_text_cell(file).replace('%', '%%')},{row}"

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 import struct
 from typing import Any, BinaryIO
 from xml.etree import ElementTree
@@ -127,6 +128,8 @@ class Stack:
         extra, unnamed = self.page.extrasamples, (self.page.photometric, self.channels) == _RGBA
         has_alpha = extra[-1] in _ALPHA if extra else unnamed
         has_alpha &= self.channels == self.page.samplesperpixel
+        # tifffile calls any (4, H, W) array RGBA, which would drop a microscope's fourth channel.
+        has_alpha &= not (self.parts[0].kind == "shaped" and self.axes.endswith("SYX"))
         orientation = self.page.tags.valueof("Orientation")
         spacing, unit = self._calibration()
         if spacing is not None and orientation in (5, 6, 7, 8):
@@ -134,7 +137,11 @@ class Stack:
         picture = from_samples(upright(samples, orientation), has_alpha, spacing=spacing, unit=unit)
         pixels = self._colours(picture.pixels)
         channel_axis = -1 if pixels.ndim > len(self.shape) else None
-        return dataclasses.replace(picture, pixels=pixels, channel_axis=channel_axis)
+        first = next((axis for axis in others if self.stored[axis] > 1), len(self.axes))
+        place = sum(axis < first for axis in self.grid)
+        return dataclasses.replace(
+            picture, pixels=pixels, channel_axis=channel_axis, stored_channel_axis=place
+        )
 
     def _colours(self, pixels: Any) -> Any:
         page, kind = self.page, self.page.photometric
@@ -178,7 +185,7 @@ class Stack:
             for name in "YX":
                 count, length = self.page.tags.valueof(f"{name}Resolution", (0, 0))
                 steps[name] = length / count if count else 0
-            imagej = self.tiff.imagej_metadata or {}
+            imagej = {key: _unescaped(v) for key, v in (self.tiff.imagej_metadata or {}).items()}
             if "unit" in imagej or "spacing" in imagej:
                 # ImageJ leaves out a spacing of 1.
                 steps["Z"], unit = abs(float(imagej.get("spacing", 1))), imagej.get("unit")
@@ -188,6 +195,13 @@ class Stack:
                 return None, None
         spacing = tuple(steps.get(self.axes[axis], 0) for axis in self.grid)
         return (spacing, unit) if all(0 < step < math.inf for step in spacing) else (None, None)
+
+
+def _unescaped(value: Any) -> Any:
+    """ImageJ spells a letter such as µ by its number."""
+    if not isinstance(value, str):
+        return value
+    return re.sub(r"\\u([0-9A-Fa-f]{4})", lambda code: chr(int(code[1], 16)), value)
 
 
 def _lies_in_file(page: Any) -> bool:

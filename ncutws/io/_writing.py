@@ -12,6 +12,7 @@ from ncutws._checks import Spacing
 from ncutws._files import PathLike, atomic_write
 
 MAX_JPEG_SIDE = 65500
+_MAX_PNG_SIDE = 1_000_000  # libpng's limit
 
 
 def write_labels(
@@ -52,6 +53,8 @@ def write_labels(
     fitting = (np.uint16, np.int32, np.uint32, np.int64, np.uint64)
     dtype = next(t for t in fitting if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
     steps = _checks.check_spacing(spacing, array.ndim)
+    for step in steps[-2:]:  # TIFF stores their inverses as fractions of 32 bits
+        _checks.check_number(step, "spacing within a slice", 1e-9, 1e9)
     metadata: dict[str, Any] = {"min": low, "max": high}
     if spacing is not None:
         letters = (c if " " <= c <= "~" else f"\\u{ord(c):04X}" for c in unit or "pixel")
@@ -96,8 +99,11 @@ def write_image(path: PathLike, picture: ArrayLike) -> None:
         raise TypeError(f"picture must be uint8{' or uint16' * png}, not {array.dtype}")
     if array.ndim < 2 or array.shape[2:] not in ([(), (2,), (3,), (4,)] if png else [(), (3,)]):
         raise ValueError(f"picture must be one grey or RGB image, but has shape {array.shape}")
-    if not png and max(array.shape) > MAX_JPEG_SIDE:
-        raise ValueError(f"a JPEG has at most {MAX_JPEG_SIDE} pixels a side; write a PNG")
+    if max(array.shape) > (_MAX_PNG_SIDE if png else MAX_JPEG_SIDE):
+        raise ValueError(
+            f"picture has shape {array.shape}, but a JPEG has at most {MAX_JPEG_SIDE} pixels a "
+            f"side, and a PNG {_MAX_PNG_SIDE}"
+        )
     array = _checks.frozen(array)
     if png:
         encoded = imagecodecs.png_encode(array, level=1, filter=imagecodecs.PNG.FILTER.UP)
