@@ -5,9 +5,12 @@ They are applied two at a time, so the radius is even. Sums keep their written o
 pixel rounds alike wherever it lies in a row, and chunks give the result of the whole array.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ncutws._jit import inline, kernel
+from ncutws._kernels.machine import multiply_add
 
 _TILE = 2048  # values that stay in the first cache between taps
 
@@ -20,30 +23,45 @@ def reflect(index: int, length: int) -> int:
     return min(index, 2 * length - 1 - index)
 
 
+@inline
+def _add_two(total: Any, weights: tuple[Any, Any], near: Any, far: Any) -> Any:
+    return multiply_add(weights[1], far, multiply_add(weights[0], near, total))
+
+
 @kernel
 def filter_across(
     rows: np.ndarray, centre: int, taps: np.ndarray, smooth: np.ndarray, slope: np.ndarray
 ) -> None:
-    """Smooth and differentiate along the first axis of `rows`, at one of them."""
-    real, count = smooth.dtype.type, len(rows)
+    """Smooth and differentiate along the first axis of `rows`, at one of them.
+
+    `slope` may be empty.
+    """
+    real, count, own = smooth.dtype.type, len(rows), taps[0, 0]
     for start in range(0, rows.shape[1], _TILE):
         here, sums, slopes = rows[centre, start : start + _TILE], smooth[start:], slope[start:]
-        weight = taps[0, 0]
-        for x in range(len(here)):
-            sums[x] = weight * real(here[x])
-            slopes[x] = 0
+        for x in range(0 if len(slope) else len(here)):
+            sums[x] = own * real(here[x])
         for near in range(1, taps.shape[1], 2):
             far = near + 1
             above, below = reflect(centre - near, count), reflect(centre + near, count)
             top, bottom = reflect(centre - far, count), reflect(centre + far, count)
             row1, row2 = rows[above, start:], rows[below, start:]
             row0, row3 = rows[top, start:], rows[bottom, start:]
-            weight, far_weight = taps[0, near], taps[0, far]
-            tilt, far_tilt = taps[1, near], taps[1, far]
-            for x in range(len(here)):
-                a, b, c, d = real(row0[x]), real(row1[x]), real(row2[x]), real(row3[x])
-                sums[x] += weight * (c + b) + far_weight * (d + a)
-                slopes[x] += tilt * (c - b) + far_tilt * (d - a)  # exactly 0 where it is flat
+            weights, tilts = (taps[0, near], taps[0, far]), (taps[1, near], taps[1, far])
+            if near == 1 and len(slope):  # the usual first pass, which reads no sums
+                for x in range(len(here)):
+                    a, b, c, d = real(row0[x]), real(row1[x]), real(row2[x]), real(row3[x])
+                    sums[x] = _add_two(own * real(here[x]), weights, c + b, d + a)
+                    slopes[x] = _add_two(real(0), tilts, c - b, d - a)  # exactly 0 where it is flat
+            elif len(slope):
+                for x in range(len(here)):
+                    a, b, c, d = real(row0[x]), real(row1[x]), real(row2[x]), real(row3[x])
+                    sums[x] = _add_two(sums[x], weights, c + b, d + a)
+                    slopes[x] = _add_two(slopes[x], tilts, c - b, d - a)
+            else:
+                for x in range(len(here)):
+                    a, b, c, d = real(row0[x]), real(row1[x]), real(row2[x]), real(row3[x])
+                    sums[x] = _add_two(sums[x], weights, c + b, d + a)
 
 
 @inline
@@ -61,24 +79,24 @@ def filter_along(
     row: np.ndarray, channels: int, taps: np.ndarray, order: int, result: np.ndarray
 ) -> None:
     """Smooth (order 0) or differentiate (order 1) a row that starts a radius into its buffer."""
-    radius = taps.shape[1] - 1
+    radius, sign = taps.shape[1] - 1, row.dtype.type(1 - 2 * order)
     pad_row(row, len(result) // channels, channels, radius)
     for start in range(0, len(result), _TILE):
         centre, sums = start + radius * channels, result[start : start + _TILE]
-        here, weight = row[centre:], taps[order, 0]
-        for x in range(len(sums)):
-            sums[x] = weight * here[x]
+        here, own = row[centre:], taps[order, 0]
         for near in range(1, radius + 1, 2):
             far = near + 1
             a, b = row[centre - far * channels :], row[centre - near * channels :]
             c, d = row[centre + near * channels :], row[centre + far * channels :]
-            weight, far_weight = taps[order, near], taps[order, far]
-            if order == 0:
+            weights = taps[order, near], taps[order, far]
+            if near == 1:
                 for x in range(len(sums)):
-                    sums[x] += weight * (c[x] + b[x]) + far_weight * (d[x] + a[x])
+                    inner, outer = multiply_add(sign, b[x], c[x]), multiply_add(sign, a[x], d[x])
+                    sums[x] = _add_two(own * here[x], weights, inner, outer)
             else:
                 for x in range(len(sums)):
-                    sums[x] += weight * (c[x] - b[x]) + far_weight * (d[x] - a[x])
+                    inner, outer = multiply_add(sign, b[x], c[x]), multiply_add(sign, a[x], d[x])
+                    sums[x] = _add_two(sums[x], weights, inner, outer)
 
 
 @kernel
@@ -94,8 +112,8 @@ def smooth_rows(
     down, along = taps
     margin = (along.shape[1] - 1) * channels
     for y in range(len(result)):
-        filter_across(plane, first + y, down, scratch[0, margin:], scratch[1, margin:])
-        filter_along(scratch[0], channels, along, 0, result[y])
+        filter_across(plane, first + y, down, scratch[0, margin:], scratch[1, :0])
+        filter_along(scratch[0], channels, along, np.intp(0), result[y])
 
 
 @kernel
@@ -121,24 +139,22 @@ def gradient_rows(
     factor = scratch.dtype.type(scale)
     for y in range(len(result)):
         filter_across(plane, first + y, down, smooth[margin:], slope[margin:])
-        filter_along(smooth, channels, along, 1, dx)
-        filter_along(slope, channels, along, 0, dy)
+        filter_along(smooth, channels, along, np.intp(1), dx)
+        filter_along(slope, channels, along, np.intp(0), dy)
         if len(depth_slope):
-            filter_across(depth_slope, first + y, down, smooth[margin:], slope[margin:])
-            filter_along(smooth, channels, along, 0, dz)
+            filter_across(depth_slope, first + y, down, smooth[margin:], slope[:0])
+            filter_along(smooth, channels, along, np.intp(0), dz)
         for x in range(length):
-            dx[x] = dx[x] * dx[x] + dy[x] * dy[x] + dz[x] * dz[x]
-        squares = dx
-        if channels == 3:  # a constant stride vectorises
-            squares = dy
-            for x in range(width):
-                dy[x] = dx[3 * x] + dx[3 * x + 1] + dx[3 * x + 2]
-        elif channels > 1:
-            for x in range(width):
-                total = dx[x * channels]
-                for channel in range(1, channels):
-                    total += dx[x * channels + channel]
-                dx[x] = total
+            dx[x] = multiply_add(dx[x], dx[x], multiply_add(dy[x], dy[x], dz[x] * dz[x]))
         row = result[y]
+        if channels == 3:  # a constant stride vectorises
+            for x in range(width):
+                row[x] = factor * np.sqrt(dx[3 * x] + dx[3 * x + 1] + dx[3 * x + 2])
+            continue
+        for x in range(width if channels > 1 else 0):
+            total = dx[x * channels]
+            for channel in range(1, channels):
+                total += dx[x * channels + channel]
+            dx[x] = total
         for x in range(width):
-            row[x] = factor * np.sqrt(squares[x])
+            row[x] = factor * np.sqrt(dx[x])

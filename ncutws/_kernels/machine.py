@@ -29,6 +29,11 @@ def precedes(high: int, low: int, other_high: int, other_low: int) -> bool:
     return (high, low) < (other_high, other_low)
 
 
+def multiply_add(first: Any, second: Any, third: Any) -> Any:
+    """``first * second + third`` for floats of one type, rounded once if the processor can."""
+    return first * second + third
+
+
 def prefetch(array: np.ndarray, index: int | np.integer) -> None:
     """Start loading an element into the cache. An index out of range is harmless."""
 
@@ -41,6 +46,23 @@ def _highest_bit(word: Any) -> Any:
 @extending.overload(lowest_bit, strict=False)
 def _lowest_bit(word: Any) -> Any:
     return lambda word: trailing_zeros(word)
+
+
+@extending.overload(multiply_add, strict=False)
+def _multiply_add(first: Any, second: Any, third: Any) -> Any:
+    return lambda first, second, third: _emit_multiply_add(first, second, third)
+
+
+@intrinsic
+def _emit_multiply_add(typing_context: Any, first: Any, second: Any, third: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        real = arguments[0].type
+        kind = ir.FunctionType(real, [real] * 3)
+        return builder.call(
+            builder.module.declare_intrinsic("llvm.fmuladd", [real], kind), arguments
+        )
+
+    return first(first, first, first), emit
 
 
 @extending.overload(prefetch, strict=False)
