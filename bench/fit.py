@@ -13,6 +13,7 @@ from ncutws import metrics
 from ncutws._checks import as_image
 from ncutws._threads import parallel_map, serial_blas
 from ncutws.fitted.combiner import KINDS, TABLE, Combiner, save_table
+from ncutws.fitted.cues import cue_rows
 from ncutws.fitted.stages import REGIONS_LEFT, Stages
 from ncutws.fitted.survey import survey
 
@@ -41,8 +42,10 @@ class Example:
         return twin
 
     def cues(self, without):
-        groups = self.stages.cues()
-        return np.concatenate([rows * (name not in without) for name, rows in groups.items()])
+        table = self.stages.cues()
+        for name, rows in cue_rows(self.stages.stage).items():
+            table[rows] *= name not in without
+        return table
 
     def targets(self):
         """For each border, the share of people who put its two sides in different segments."""

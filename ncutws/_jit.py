@@ -120,5 +120,5 @@ def float_kernel(function: Compiled) -> Compiled:
 
 
 def inline(function: Compiled) -> Compiled:
-    """Compile a small step into the kernels that call it. Python must not: it gets no entry point."""
+    """Compile a small step into the kernels that call it. Python cannot call it."""
     return _compile(function, forceinline=True, no_cpython_wrapper=True)

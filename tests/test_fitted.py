@@ -1,6 +1,8 @@
+import functools
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from naive import core
 from naive import fitted as naive
@@ -10,13 +12,13 @@ from strategies import masked_reliefs, planes, reliefs, seeds
 import ncutws
 from ncutws import scales
 from ncutws._checks import Image, as_image
-from ncutws._kernels import cues
 from ncutws._kernels import survey as columns
 from ncutws._kernels.scales import sink_seeds
-from ncutws.edges import neighbour_lists
 from ncutws.features import smooth
 from ncutws.fitted.combiner import TABLE
-from ncutws.fitted.survey import calm_chroma, survey, to_lab
+from ncutws.fitted.cues import cue_rows
+from ncutws.fitted.stages import Stages
+from ncutws.fitted.survey import CREST, DIRECTION, calm_chroma, survey, to_lab
 
 
 def coloured(relief, seed):
@@ -62,27 +64,39 @@ def test_opening_diagonals_equals_the_reference(relief):
 
 
 @given(reliefs(planes), seeds)
-def test_graph_cues_equal_the_reference(relief, seed):
-    rng = np.random.default_rng(seed)
-    graph = ncutws.region_graph(ncutws.rainfall(relief))
-    nodes, edges = graph.n_nodes, graph.edges.copy()
-    starts, neighbours, through = neighbour_lists(edges, nodes)
-    scores = rng.integers(0, 5, len(edges)).astype(np.float32) / 4
-    junctions = np.empty((3, len(edges)), np.float32)
-    cues.continuations(starts, neighbours, through, scores, np.full(nodes, -1, "f4"), junctions)
-    np.testing.assert_allclose(junctions, naive.continuations(edges, scores))
+def test_cues_equal_the_reference(relief, seed):
+    image = as_image(coloured(relief, seed))
+    _, basins, regions = survey(image)
+    assume(len(edges := regions.edges))
+    table = Stages(regions).cues()
+    cues = {name: table[rows] for name, rows in cue_rows(0).items()}
+    crests = regions.borders[:, CREST] / regions.lengths
+    scores, areas = crests / (crests + 0.03), np.bincount(basins.ravel())[1:]
+    close = functools.partial(np.testing.assert_allclose, atol=3e-3)
+    close(cues["continuity"], naive.continuations(edges, scores))
 
-    values, mixed = rng.random((2, nodes, 6), np.float32)
-    shares = np.zeros((nodes, nodes))
-    shares[tuple(edges.T)] = shares[tuple(edges.T[::-1])] = scores / 20
-    cues.diffuse(values, starts, neighbours, scores[through] / 20, mixed)
-    expected = shares @ values + (1 - shares.sum(axis=1, keepdims=True)) * values
-    np.testing.assert_allclose(mixed, expected, atol=1e-5)
+    own = regions.histograms / areas[:, None]
+    mixed = naive.diffused(own, edges, regions.lengths * ((1 - scores) ** 2 + 0.02), areas)
+    close(cues["histograms"], naive.histogram_cues(own, edges))
+    close(cues["diffusion"], naive.histogram_cues(mixed, edges))
 
-    groups = values.reshape(nodes, 3, 2)
-    cues.group_distances(groups, edges, junctions)
-    expected = ((groups[edges[:, 0]] - groups[edges[:, 1]]) ** 2).sum(axis=-1).T
-    np.testing.assert_allclose(junctions, expected, atol=1e-5)
+    lab = calm_chroma(to_lab(image)).pixels
+    soft = smooth(Image(lab, 1, 0, 1, None), 1)
+    planes = lab, soft.pixels[..., 0], ncutws.gradient(soft, 0)
+    outlines = [(edges == node).any(axis=1) * regions.lengths for node in range(len(areas))]
+    traits = np.array(
+        [
+            naive.traits(basins == node + 1, *planes, (lengths.sum(), lengths @ scores))
+            for node, lengths in enumerate(outlines)
+        ]
+    )
+    votes = regions.histograms[:, 56:64]
+    grain = votes @ np.exp(1j * np.arange(8) * np.pi / 4) / (votes.sum(axis=1) + 0.05 * areas)
+    sides = np.array([sorted(edge, key=areas.__getitem__) for edge in edges]).T
+    expected = np.column_stack([traits, abs(grain)]).T[:, sides].reshape(-1, len(edges))
+    close(np.concatenate([cues["shape"], cues["colour"], cues["texture"]]), expected)
+    direction = regions.borders[:, DIRECTION] @ [1, -1j] / regions.lengths
+    close(cues["alignment"], (grain[sides] * direction).real)
 
 
 @given(reliefs(planes), planes, seeds)

@@ -35,9 +35,9 @@ def split_channels(pixels: np.ndarray, scaling: tuple[float, float], planes: np.
 
 
 @inline
-def _lab_curve(red: float, green: float, blue: float, row: int) -> float:
+def lab_curve(red: float, green: float, blue: float, row: int) -> float:
     value = _XYZ[row, 0] * red + _XYZ[row, 1] * green + _XYZ[row, 2] * blue
-    above = greater(value, _KNEE)
+    above = max(value, _KNEE)
     # A cube root does not vectorise. Guess its inverse from the bits, and refine without dividing.
     third = np.int32(np.float32(np.float32(above).view(np.int32)) * _THIRD)
     inverse = np.int32(0x54A21D2A - third).view(np.float32)
@@ -58,8 +58,8 @@ def to_lab(planes: np.ndarray) -> None:
     first, second, third = planes[0], planes[1], planes[2]
     for at in range(len(first)):
         red, green, blue = _linear(first[at]), _linear(second[at]), _linear(third[at])
-        x, y = _lab_curve(red, green, blue, 0), _lab_curve(red, green, blue, 1)
-        z = _lab_curve(red, green, blue, 2)
+        x, y = lab_curve(red, green, blue, 0), lab_curve(red, green, blue, 1)
+        z = lab_curve(red, green, blue, 2)
         first[at] = np.float32(1.16) * y - np.float32(0.16)
         second[at] = np.float32(500 / 168) * (x - y) + np.float32(73 / 168)
         third[at] = np.float32(200 / 168) * (y - z) + np.float32(73 / 168)
@@ -81,7 +81,7 @@ def _add_squared_range(
         out[x] += weight * span * span
 
 
-@float_kernel
+@kernel
 def range_rows(
     pixels: np.ndarray,
     scaling: tuple[float, float],

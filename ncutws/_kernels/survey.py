@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ncutws._jit import float_kernel, inline, kernel
+from ncutws._kernels.lab import lab_curve
 
 BINS = 16
 HISTOGRAMS = 6  # L, a, b, then at two scales each: direction, slope, spots
@@ -15,30 +16,28 @@ FRAME = 13
 VOTES = 9
 CHROMA_GAIN = 1.6  # colour differences matter more than Lab's own scale says
 
-
-@inline
-def _interpolate(table: np.ndarray, fraction: Any) -> Any:
-    place = min(max(fraction, np.float32(0)), np.float32(1)) * np.float32(len(table) - 2)
-    index = np.uintp(np.int32(place))
-    step = table[index + np.uintp(1)] - table[index]
-    return table[index] + (place - np.float32(np.int32(place))) * step
+# sRGB's curve above its knee, as a polynomial that is within 1e-5 of it.
+_KNEE = 0.04045
+_SAMPLES = np.linspace(_KNEE, 1, 100)
+_GAMMA = tuple(np.polyfit(_SAMPLES, ((_SAMPLES + 0.055) / 1.055) ** 2.4, 7).astype(np.float32))
 
 
 @float_kernel
-def to_lab(rgb: np.ndarray, linear: np.ndarray, root: np.ndarray, lab: np.ndarray) -> None:
-    """(N, 3) sRGB in [0, 1] to Lab over 100, with the gamma and the cube root as tables."""
+def to_lab(rgb: np.ndarray, lab: np.ndarray) -> None:
+    """Flat, interleaved sRGB to Lab over 100. `rgb` is clipped to [0, 1] and made linear."""
     real = np.float32
-    for pixel in range(len(rgb)):
-        red, green = _interpolate(linear, rgb[pixel, 0]), _interpolate(linear, rgb[pixel, 1])
-        blue = _interpolate(linear, rgb[pixel, 2])
-        # Written as offsets from green, so that grey has exactly no chroma.
-        red, blue = red - green, blue - green
-        x = _interpolate(root, green + real(0.43395) * red + real(0.18984) * blue)
-        y = _interpolate(root, green + real(0.21267) * red + real(0.07217) * blue)
-        z = _interpolate(root, green + real(0.01776) * red + real(0.87277) * blue)
-        lab[pixel, 0] = real(1.16) * y - real(0.16)
-        lab[pixel, 1] = real(5 * CHROMA_GAIN) * (x - y)
-        lab[pixel, 2] = real(2 * CHROMA_GAIN) * (y - z)
+    for at in range(len(rgb)):
+        value, linear = min(max(rgb[at], real(0)), real(1)), real(0)
+        for coefficient in _GAMMA:
+            linear = linear * value + coefficient
+        rgb[at] = linear if value > real(_KNEE) else value * real(1 / 12.92)
+    for pixel in range(len(rgb) // 3):
+        red, green, blue = rgb[3 * pixel], rgb[3 * pixel + 1], rgb[3 * pixel + 2]
+        x, y = lab_curve(red, green, blue, 0), lab_curve(red, green, blue, 1)
+        z, coloured = lab_curve(red, green, blue, 2), real((red != green) | (blue != green))
+        lab[3 * pixel] = real(1.16) * y - real(0.16)
+        lab[3 * pixel + 1] = real(5 * CHROMA_GAIN) * (x - y) * coloured
+        lab[3 * pixel + 2] = real(2 * CHROMA_GAIN) * (y - z) * coloured
 
 
 @inline

@@ -41,6 +41,6 @@ def _whole_hierarchy(image: Image, detail: float, progress: bool, table: Table |
         combiners = (table or load_table())["grey" if regions.is_grey else "colour"]
         bar.update()
         while not stages.finished:
-            stages.advance(combiners[stages.stage](np.concatenate([*stages.cues().values()])))
+            stages.advance(combiners[stages.stage](stages.cues()))
             bar.update()
         return enlarge(Hierarchy(basins, *stages.result(), DEFAULT_LEVEL), relief, copies)

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from ncutws.edges import components
-from ncutws.fitted.cues import Cues, Outlook, describe_borders, describe_scene
+from ncutws.fitted.cues import Outlook, describe_borders, describe_scene
 from ncutws.fitted.survey import Regions
 from ncutws.linkage import average_linkage, child_sums, first_joins, merge_children
 
@@ -31,7 +31,7 @@ class Stages:
     def finished(self) -> bool:
         return self.stage == len(REGIONS_LEFT) or not len(self.regions.edges)
 
-    def cues(self) -> Cues:
+    def cues(self) -> np.ndarray:
         return describe_borders(self.regions, self._scene, self._outlook)
 
     def advance(self, scores: np.ndarray) -> None:

@@ -1,5 +1,6 @@
 """What the pixels tell: basins, with sums over each and along their borders."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -14,10 +15,6 @@ from ncutws.basins import find_basins
 from ncutws.edges import contract_edges, distinct_edges, sum_by
 from ncutws.features import gradient, smooth
 
-_UNIT = np.append(np.linspace(0, 1, 4097), 1)
-_LINEAR = np.where(_UNIT > 0.04045, ((_UNIT + 0.055) / 1.055) ** 2.4, _UNIT / 12.92)
-_ROOT = np.where(_UNIT > 0.008856, np.cbrt(_UNIT), 7.787 * _UNIT + 16 / 116)
-_LAB_TABLES = _LINEAR.astype(np.float32), _ROOT.astype(np.float32)
 _OUTLIERS = 0.0005  # share of the values at each end that may lie beyond black and white
 
 # Columns of Regions.borders. Each stage adds one with its scores.
@@ -37,7 +34,7 @@ class Regions:
     def __len__(self) -> int:
         return len(self.moments)
 
-    @property
+    @functools.cached_property
     def areas(self) -> np.ndarray:
         return self.moments[:, kernels.AREA].astype(np.float32)
 
@@ -90,8 +87,10 @@ def survey(image: Image) -> tuple[np.ndarray, np.ndarray, Regions]:
 
 def calm_chroma(lab: np.ndarray) -> Image:
     """Fine grain in the chroma is noise: cameras and JPEG record little true detail there."""
-    sample = lab[::4, :, 1:]
-    noise = np.median(np.abs(np.diff(sample, 2, axis=1)[:, ::4])) if lab.shape[1] > 2 else 0
+    chroma = lab[::4].transpose(2, 0, 1)[1:]
+    left, middle, right = chroma[..., :-2:4], chroma[..., 1:-1:4], chroma[..., 2::4]
+    bends = np.abs(np.subtract(right, middle, order="C") - (middle - left)).reshape(-1)
+    noise = np.partition(bends, len(bends) // 2)[len(bends) // 2] if lab.shape[1] > 2 else 0
     calm = smooth(Image(frozen(lab), 1, -1, 1, None), 1 + min(5 * float(noise), 1.5))
     lab[..., 1], lab[..., 2] = calm.pixels[..., 1], calm.pixels[..., 2]
     return Image(frozen(lab), 1, -1, 1, None)
@@ -106,12 +105,12 @@ def to_lab(image: Image) -> np.ndarray:
     low, high = float(values[ignored]), float(values[-1 - ignored])
     if high - low <= 0.01 * (image.high - image.low):  # the outliers are the picture
         low, high = image.low, image.high
-    rgb = np.empty((*image.shape, 3), np.float32)
-    lab = np.empty_like(rgb)
+    lab = np.empty((*image.shape, 3), np.float32)
 
     def convert(rows: slice) -> None:
-        rgb[rows] = (image.pixels[rows] - real(low)) / real(high - low or 1)
-        kernels.to_lab(rgb[rows].reshape(-1, 3), *_LAB_TABLES, lab[rows].reshape(-1, 3))
+        rgb = np.empty_like(lab[rows])
+        np.divide(image.pixels[rows] - real(low), real(high - low or 1), out=rgb)
+        kernels.to_lab(rgb.reshape(-1), lab[rows].reshape(-1))
 
     parallel_map(convert, bands(*image.shape))
     return lab

@@ -75,3 +75,30 @@ def open_diagonals(relief):
             way = min([(row, 1), (1, column)], key=block.__getitem__)
             block[way] = (block[1, 1] + block[row, column]) / 2
     return relief
+
+
+def traits(region, lab, soft, slope, outline):
+    """Shape, colour and texture, but for the grain's direction. `outline` is (length, score)."""
+    y, x = np.nonzero(region)
+    frame = region.sum() - region[1:-1, 1:-1].sum()
+    narrow, broad = np.linalg.eigvalsh(np.cov([y, x], bias=True))
+    inner, extent = outline[0] + 1, narrow + broad + 1
+    shape = [*np.log([len(y), inner + frame, extent]), inner / (inner + frame)]
+    shape += [(broad - narrow) / extent, outline[1] / inner]
+    light, a, b = lab[region].astype(float).T
+    rough = [light.var(), a.var() + b.var(), slope[region].mean(), abs(light - soft[region]).mean()]
+    return [*shape, light.mean(), a.mean(), b.mean(), *np.log(np.add(rough, 3e-4))]
+
+
+def histogram_cues(histograms, edges):
+    first, second = (histograms[end].reshape(-1, 6, 16) for end in edges.T)
+    shifts = ((first - second)[:, :3] @ np.arange(16)) ** 2
+    hellinger = ((np.sqrt(first) - np.sqrt(second)) ** 2).sum(axis=-1)
+    return np.log(np.column_stack([hellinger, shifts[:, 0], shifts[:, 1:].sum(axis=1)]).T + 1e-3)
+
+
+def diffused(histograms, edges, openings, areas):
+    flows = np.zeros((len(areas), len(areas)))
+    flows[tuple(edges.T)] = flows[tuple(edges.T[::-1])] = openings
+    flows = flows * np.sqrt(areas) + np.diag(0.6 * areas)
+    return np.linalg.matrix_power(flows / flows.sum(axis=1, keepdims=True), 3) @ histograms
