@@ -6,7 +6,7 @@ altered and its flags never cost another compilation.
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -41,6 +41,10 @@ class Image:
     @property
     def channels(self) -> int:
         return self.pixels.shape[-1]
+
+    def in_own_range(self) -> "Image":
+        """The same pixels with their span as the unit, so that their encoding does not matter."""
+        return replace(self, unit=1 / (self.high - self.low or 1))
 
 
 def frozen(array: np.ndarray, dtype: Any = None) -> np.ndarray:

@@ -1,7 +1,5 @@
 """Closed, nested regions from any edge map."""
 
-import dataclasses
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,10 +7,9 @@ from ncutws import _checks
 from ncutws._checks import Image, Spacing, frozen
 from ncutws.basins import find_basins
 from ncutws.features import gradient, smooth
-from ncutws.graph import find_borders, measure_regions
+from ncutws.graph import count_pixels, find_borders
 from ncutws.hierarchy import Hierarchy
-from ncutws.linkage import link_basins
-from ncutws.unfitted import sink_small_regions
+from ncutws.linkage import link_basins, merge_children, sink_small_regions
 
 _DEFAULT_SHARE = 0.4  # of the highest level: detectors differ too much for a fixed one
 _SLIVER = 30  # pixels
@@ -35,9 +32,7 @@ def edge_map_hierarchy(image: Image, edges: Image, spacing: Spacing) -> Hierarch
     a gap in a contour is bridged where the picture suggests.
     """
     halo = smooth(edges, 3, spacing).pixels[..., 0] * np.float32(0.1)
-    relief = gradient(
-        dataclasses.replace(image, unit=1 / (image.high - image.low or 1)), spacing=spacing
-    )
+    relief = gradient(image.in_own_range(), spacing=spacing)
     relief *= 0.03 * (edges.high or 1) / (relief.max() or 1)
     relief += halo
     relief += smooth(edges, 1, spacing).pixels[..., 0]
@@ -47,9 +42,10 @@ def edge_map_hierarchy(image: Image, edges: Image, spacing: Spacing) -> Hierarch
     crests = _dilate(edges.pixels[..., 0])
     borders = find_borders(basins, count, 1, frozen(np.maximum(crests, halo, out=crests)))
     assert borders.strengths is not None
-    areas = measure_regions(basins)[0]
+    areas = count_pixels(basins, count)
     merges, means = link_basins(borders.edges, borders.strengths, borders.lengths, areas)
-    merges, levels = sink_small_regions(merges, means.clip(0, 1), areas, _SLIVER)
+    children = merge_children(merges, count)
+    merges, levels = sink_small_regions(merges, children, means.clip(0, 1), areas / _SLIVER)
     return Hierarchy(basins, merges, levels, _DEFAULT_SHARE * levels.max(initial=0))
 
 

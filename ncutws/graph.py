@@ -16,6 +16,7 @@ from ncutws._kernels.adjacency import (
     label_ranges,
     record_contacts,
     sum_regions,
+    tally_labels,
 )
 from ncutws._threads import bands, parallel_map, using_workers, worker_count
 from ncutws.edges import distinct_edges, edges_within, minimum_by, neighbour_lists, sum_by
@@ -160,6 +161,13 @@ def build_graph(
         centroids *= spacing
     edges, lengths, passes, strengths = find_borders(labels, len(areas), connectivity, relief)
     return RegionGraph(labels, edges, lengths, areas, centroids, means, passes, strengths)
+
+
+def count_pixels(labels: np.ndarray, count: int) -> np.ndarray:
+    """The areas of the labels 1..count."""
+    areas = np.zeros(count + 1, np.int64)
+    tally_labels(frozen(labels).reshape(-1), areas)
+    return areas[1:]
 
 
 def measure_regions(

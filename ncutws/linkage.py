@@ -39,6 +39,12 @@ def ascending(weights: np.ndarray) -> np.ndarray:
     return order[np.argsort(weights[order], kind="stable")]  # all but sorted, and so quick
 
 
+def sort_edges(edges: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """New arrays of both, from the least weight to the greatest."""
+    order = ascending(weights)
+    return edges.take(order, axis=0), weights.take(order)
+
+
 def single_linkage(edges: np.ndarray, weights: np.ndarray, nodes: int) -> np.ndarray:
     """The minimum spanning forest, by rising weight; the earlier edge wins a tie."""
     kept = np.empty(nodes, np.int32)
@@ -133,3 +139,11 @@ def child_sums(children: np.ndarray, values: np.ndarray) -> np.ndarray:
     sums = np.concatenate([values, np.empty(len(children))])
     merging.sum_children(children, sums)
     return sums[children]
+
+
+def sink_small_regions(
+    merges: np.ndarray, children: np.ndarray, levels: np.ndarray, sizes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Lower each merge with a side of size under 1, so that specks do not outlast objects."""
+    smaller = np.minimum(*child_sums(children, sizes).T)
+    return sort_edges(merges, levels * np.sqrt(np.minimum(smaller, 1)))

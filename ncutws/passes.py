@@ -16,7 +16,7 @@ from ncutws._kernels.passes import (
 )
 from ncutws._threads import bands, parallel_map
 from ncutws.graph import contact_scratch, unpack_pairs
-from ncutws.linkage import ascending, single_linkage
+from ncutws.linkage import single_linkage, sort_edges
 
 
 def exact_in_float64(relief: np.ndarray) -> np.ndarray:
@@ -25,13 +25,6 @@ def exact_in_float64(relief: np.ndarray) -> np.ndarray:
     if not wide or max(-int(relief.min()), int(relief.max())) <= 2**53:
         return relief
     return frozen(np.unique(relief, return_inverse=True)[1].reshape(relief.shape), np.int32)
-
-
-def sort_passes(edges: np.ndarray, passes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """New arrays of both, from the lowest pass to the highest."""
-    order = ascending(passes)
-    packed = frozen(edges, np.int32).view(np.int64).reshape(-1)
-    return packed.take(order).view(np.int32).reshape(-1, 2), passes.take(order)
 
 
 def find_passes(
@@ -58,7 +51,7 @@ def find_passes(
             )
             edges, passes = unpack_pairs(pairs[:used]), lowest[:used]
             if len(runs) > 1:
-                edges, passes = sort_passes(edges, passes)
+                edges, passes = sort_edges(edges, passes)
                 used = drop_bypassed(edges, passes, np.empty(count, np.int32))
             parts.append((edges[:used].copy(), passes[:used].copy()))
         return parts
@@ -98,7 +91,9 @@ def spread_labels(edges: np.ndarray, passes: np.ndarray, seeds: np.ndarray) -> S
     owners, lakes, water = *np.zeros((2, nodes + 1), np.int32), np.zeros(nodes + 1)
     owners[1:] = seeds
     result = owners[1:], lakes[1:], water[1:]
-    spread_seeds(*sort_passes(edges, passes), np.arange(nodes, dtype=np.int32), result)
+    spread_seeds(
+        *sort_edges(frozen(edges, np.int32), passes), np.arange(nodes, dtype=np.int32), result
+    )
     return Spread(owners, lakes, water)
 
 

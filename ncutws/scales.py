@@ -12,9 +12,9 @@ from ncutws._threads import bands, parallel_map
 from ncutws.basins import find_basins
 from ncutws.edges import components, minimum_by, sum_by
 from ncutws.features import gradient
-from ncutws.graph import find_borders
+from ncutws.graph import count_pixels, find_borders
 from ncutws.hierarchy import Hierarchy
-from ncutws.linkage import child_sums, first_joins, merge_children, single_linkage
+from ncutws.linkage import child_sums, first_joins, merge_children, single_linkage, sort_edges
 from ncutws.passes import spread_labels
 
 _LEAST_FACTOR, _MOST_FACTOR = 1.2, 4.0  # between the sides of one copy and the next
@@ -85,8 +85,7 @@ def enlarge(tree: Hierarchy, relief: np.ndarray, copies: list[Image]) -> Hierarc
 
 def _relief(image: Image, seeds: np.ndarray) -> np.ndarray:
     """The gradient, sunk under the seeds: each is then one basin, which keeps the graph small."""
-    # In units of the image's own range, so that no encoding overflows or rounds otherwise.
-    relief = gradient(dataclasses.replace(image, unit=1 / (image.high - image.low or 1)), _SIGMA)
+    relief = gradient(image.in_own_range(), _SIGMA)
     rows, columns = map(_nearest, relief.shape, seeds.shape)
 
     def sink(run: slice) -> None:
@@ -133,10 +132,9 @@ def _rebuild(
 
     # Where one merge has become several, all but the largest pick up fragments.
     sample = labels[np.ix_(*map(_nearest, tree.shape, labels.shape))]
-    areas = np.bincount(sample.reshape(-1), minlength=count + 1)[1:]
+    areas = count_pixels(sample, count)
     smaller = child_sums(merge_children(merges, count), areas).min(axis=1)
     order = np.lexsort((smaller, joins))
     fragments = order[:-1][joins[order[:-1]] == joins[order[1:]]]
     levels[fragments] *= np.minimum(smaller[fragments] / _FRAGMENT, 1)
-    order = np.argsort(levels, kind="stable")
-    return Hierarchy(labels, merges[order], levels[order], tree.default_level)
+    return Hierarchy(labels, *sort_edges(merges, levels), tree.default_level)

@@ -6,9 +6,9 @@ from ncutws._checks import Image, Spacing
 from ncutws.basins import find_basins
 from ncutws.edges import sum_around
 from ncutws.features import gradient
-from ncutws.graph import find_borders, measure_regions
+from ncutws.graph import count_pixels, find_borders
 from ncutws.hierarchy import Hierarchy
-from ncutws.linkage import ascending, child_sums, link_basins, merge_children
+from ncutws.linkage import child_sums, link_basins, merge_children, sink_small_regions
 
 _SMALL_SHARE = 0.002  # of the image: a smaller region needs a stronger border to stand
 _CONTRAST = 2.1  # level 0.5 is a border this many times stronger than the texture around
@@ -20,7 +20,7 @@ def unfitted_hierarchy(image: Image, spacing: Spacing = None, detail: float = 1)
     borders = find_borders(basins, count, 1, relief)
     del relief
     assert borders.strengths is not None
-    areas = measure_regions(basins)[0]
+    areas = count_pixels(basins, count)
     return Hierarchy(
         basins, *merge_by_gradient(borders.edges, borders.strengths, borders.lengths, areas, detail)
     )
@@ -43,17 +43,6 @@ def merge_by_gradient(
     calmer_side = np.minimum(*(child_sums(children, totals) / child_sums(children, extents)).T)
     usual = 0.5 * (calmer_side + totals.sum() / extents.sum())
     ratios = means / np.maximum(_CONTRAST * usual, np.finfo(float).tiny)
-    merges, ratios = sink_small_regions(
-        merges, ratios, areas, _SMALL_SHARE * areas.sum() / detail**2
-    )
+    sizes = areas / (_SMALL_SHARE * areas.sum() / detail**2)
+    merges, ratios = sink_small_regions(merges, children, ratios, sizes)
     return merges, 1 - 1 / (1 + ratios)
-
-
-def sink_small_regions(
-    merges: np.ndarray, levels: np.ndarray, areas: np.ndarray, small: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Lower each merge that has a small side, so that specks do not outlast objects."""
-    smaller = np.minimum(*child_sums(merge_children(merges, len(areas)), areas).T)
-    levels = levels * np.sqrt(np.minimum(smaller / small, 1))
-    order = ascending(levels)
-    return merges.take(order, axis=0), levels[order]

@@ -155,6 +155,12 @@ def record_contacts(
 
 
 @kernel
+def tally_labels(labels: np.ndarray, areas: np.ndarray) -> None:
+    for pixel in range(len(labels)):
+        areas[np.uintp(labels[pixel])] += 1
+
+
+@kernel
 def label_ranges(labels: np.ndarray, ranges: np.ndarray) -> None:
     """Least positive and greatest label of each row."""
     for row in range(len(labels)):
