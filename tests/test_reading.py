@@ -143,6 +143,13 @@ def test_planes_that_tifffile_took_for_rgb_are_all_channels(tmp_path, shape):
     assert np.array_equal(picture.pixels, np.moveaxis(noise(*shape), -3, -1))
 
 
+@pytest.mark.parametrize("channels", [(), (3,)])
+def test_a_picture_of_several_bands_is_read_whole(tmp_path, channels):
+    pixels = noise(500, 601, *channels)
+    Image.fromarray(pixels).save(tmp_path / "a.bmp")
+    assert np.array_equal(read_image(tmp_path / "a.bmp"), pixels)
+
+
 def test_imagejs_escaped_units_are_understood(tmp_path):
     metadata = {"axes": "ZYX", "spacing": 500, "unit": "\\u00B5m", "zunit": "nm"}
     tifffile.imwrite(tmp_path / "a.tif", noise(2, 6, 7), imagej=True, metadata=metadata)

@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
+from PIL import Image
+from PIL.ImageMode import getmode
 
 from ncutws._checks import check_integer
 from ncutws._files import PathLike
+from ncutws._threads import bands
 from ncutws.io._picture import (
     MAX_PIXELS,
     Picture,
@@ -155,8 +158,6 @@ def _try_pillow(name: str, file: BinaryIO) -> Any:
     file.seek(0)
     # Two of them would read a file of any size before they look at it.
     if name in ("WebP", "Avif"):
-        from PIL import Image
-
         if Image.OPEN[name.upper()][1](file.read(16)) is not True:  # type: ignore[misc]
             return None
         file.seek(0)
@@ -177,7 +178,7 @@ def _open_with_pillow(file: BinaryIO, series: int | None) -> Opened | None:
         if frames > 1:
             samples = _decode_frames(image, frames)
         else:
-            samples = pillow_samples(image) if deep is None else deep
+            samples = _pillow_samples(image) if deep is None else deep
         return _finish(samples, _orientation(image))
 
     return Opened(_stacked(frames, image.size), 4, decode)
@@ -198,7 +199,7 @@ def _decode_frames(image: Any, count: int) -> np.ndarray:
     frames = []
     for index in range(count):
         image.seek(index)
-        frames.append(pillow_samples(image))
+        frames.append(_pillow_samples(image))
     if len({frame.shape for frame in frames}) > 1:  # transparency may begin in a later frame
         for index in range(count):
             image.seek(index)
@@ -206,7 +207,7 @@ def _decode_frames(image: Any, count: int) -> np.ndarray:
     return np.stack(frames)
 
 
-def pillow_samples(image: Any) -> np.ndarray:
+def _pillow_samples(image: Any) -> np.ndarray:
     """The (H, W, S) samples of the current frame, as grey or RGB, with or without alpha."""
     if image.mode.startswith("I") and "transparency" in image.info:
         grey = np.asarray(image)
@@ -214,7 +215,10 @@ def pillow_samples(image: Any) -> np.ndarray:
     if image.mode not in _KEPT_MODES or "transparency" in image.info:
         colour = "L" if image.mode in ("1", "L") else "RGB"
         image = image.convert(colour + "A" * image.has_transparency_data)
-    samples = np.atleast_3d(np.asarray(image))
+    width, height = image.size
+    samples = np.empty((height, width, len(image.getbands())), getmode(image.mode).typestr)
+    for rows in bands(height, width):  # Pillow copies thrice, which is cheap only in the cache
+        samples[rows] = np.atleast_3d(image.crop((0, rows.start, width, rows.stop)))
     return samples.astype(np.uint16) if image.format == "PPM" and image.mode == "I" else samples
 
 
