@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from naive import contours as naive
 from scipy import ndimage
+from scipy.cluster import vq
 from strategies import planes, reliefs, seeds
 
 import ncutws
@@ -34,6 +35,14 @@ def test_morphological_gradient(shape, colour, seed):
     image.flat[0], image.flat[-1] = 0, 1
     expected = naive.morphological_gradient(image)
     np.testing.assert_allclose(contours.morphological_gradient(image), expected, atol=1e-3)
+
+
+@compiled
+def test_the_morphological_gradient_has_no_seams_and_survives_an_offset():
+    image = np.random.default_rng(0).choice([0, 0.1, 0.5, 1], (400, 350, 3))
+    expected = naive.morphological_gradient(image)
+    for shifted in image, 0.7 * image + 1e9 / 7:
+        np.testing.assert_allclose(contours.morphological_gradient(shifted), expected, atol=1e-3)
 
 
 def check_oriented_gradient(shape, seed, channel, scale):
@@ -75,9 +84,18 @@ def test_textons_are_the_nearest_centres(shape):
     bank = _channels.filter_bank()
     centres = _channels._cluster(samples, 8)
     responses = np.stack([ndimage.correlate(grey.astype(float), taps) for taps in bank], axis=-1)
+    places = np.random.default_rng(0).integers(grey.size, size=len(samples))
+    np.testing.assert_allclose(samples, responses.reshape(grey.size, -1)[places], atol=1e-3)
     distances = np.linalg.norm(responses[:, :, None] - centres, axis=-1)
     chosen = np.take_along_axis(distances, _channels.textons(grey, None, 8)[..., None], -1)
     np.testing.assert_allclose(chosen[..., 0], distances.min(axis=-1), atol=0.02)
+
+
+@compiled
+def test_centres_are_those_of_k_means():
+    points = np.random.default_rng(0).normal(0, 20, (512, 17)).astype(np.float32)
+    expected = vq.kmeans2(points, points[:6], iter=10, minit="matrix")[0]
+    np.testing.assert_allclose(_channels._cluster(points, 6), expected, atol=1e-3)
 
 
 @given(st.tuples(st.integers(3, 9), st.integers(3, 9)), seeds)

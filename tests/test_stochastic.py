@@ -14,6 +14,7 @@ from scipy.spatial.distance import pdist
 from strategies import masked_reliefs, seeds
 
 from ncutws._checks import frozen
+from ncutws._kernels.lattice import mark_lattice
 from ncutws._kernels.noisy_flood import LEVELS, WALL
 from ncutws.cracks import Cracks
 from ncutws.stochastic import (
@@ -231,6 +232,15 @@ def test_lattices_have_the_density_and_the_distances_asked_for(shape, spacing, n
     assert_allclose(np.concatenate(lattices).mean(axis=0) + 0.5, np.array(shape) / 2, rtol=0.05)
     if nearest:
         assert pdist(lattices[0] * spacing).min() == pytest.approx(nearest, abs=3.5)
+
+
+@given(st.tuples(*[st.integers(1, 9)] * 3), seeds)
+def test_every_point_of_a_lattice_marks_its_voxel(shape, seed):
+    rng = np.random.default_rng(seed)
+    basis, origin = 2.5 * np.linalg.qr(rng.normal(size=(3, 3)))[0], rng.random(3)
+    marks = np.zeros(shape, bool)
+    mark_lattice(basis, origin, np.array([[-7, -7], [7, 7]]), marks)
+    assert_array_equal(marks, naive.lattice_voxels(basis, origin, 7, shape))
 
 
 @pytest.mark.parametrize("masked", [False, True])

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ncutws._jit import float_kernel, kernel
-from ncutws._kernels.adjacency import greater
 from ncutws._kernels.oriented import correlate
 
 FILTERS = 17
@@ -32,8 +31,8 @@ def _nearest_centres(
                 pair = a * rows[at] + b * rows[at + CHUNK]
                 score[at] += pair + c * rows[at + 2 * CHUNK] + d * rows[at + 3 * CHUNK]
         for at in range(CHUNK):  # as maxima: a store under a condition is slow
-            which[at] = greater(which[at], np.float32(index) if score[at] > best[at] else _ZERO)
-            best[at] = greater(best[at], score[at])
+            which[at] = max(which[at], np.float32(index) if score[at] > best[at] else _ZERO)
+            best[at] = max(best[at], score[at])
     for at in range(len(labels)):
         labels[at] = np.int32(which[at])
 

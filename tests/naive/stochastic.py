@@ -46,3 +46,12 @@ def deep_minima(relief, mask, h, connectivity):
         for pool in range(1, count + 1):
             minima |= (pools == pool) & (water[pools == pool].min() == level)
     return ndimage.label(minima, element)[0]
+
+
+def lattice_voxels(basis, origin, reach, shape):
+    """The voxels that hold a point within `reach` steps of the origin."""
+    steps = np.indices((2 * reach + 1,) * 3).reshape(3, -1).T - reach
+    points = np.floor(origin + steps @ basis).astype(int)
+    marks = np.zeros(shape, bool)
+    marks[tuple(points[((points >= 0) & (points < shape)).all(axis=1)].T)] = True
+    return marks
