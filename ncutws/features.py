@@ -18,10 +18,11 @@ from ncutws._checks import (
     check_span,
     frozen,
 )
-from ncutws._kernels.filters import filter_across, gradient_rows, smooth_rows
+from ncutws._kernels.filters import filter_across, gradient_rows, interpolate_rows, smooth_rows
 from ncutws._threads import bands, parallel_map, using_workers
 
 MAX_SIGMA = 1000
+_KEPT_SIGMA = 0.9  # in the rows kept: wide enough to leave no ripple, and to span eight of them
 
 
 def gradient(
@@ -85,15 +86,33 @@ def gaussian_taps(sigma: float, step: float = 1, dtype: type = np.float32) -> np
 
 
 def smooth(image: Image, sigma: float, spacing: Spacing = None) -> Image:
-    """The image after a Gaussian filter."""
-    real = _working_type(image.pixels)
-    result: np.ndarray = np.empty((*image.shape[:-1], image.shape[-1] * image.channels), real)
+    """The image after a Gaussian filter. On a 2-D image, its time does not grow with `sigma`."""
+    pixels, steps = image.pixels, _relative_steps(spacing, len(image.shape))
+    real, length = _working_type(pixels), image.shape[-1] * image.channels
+    result: np.ndarray = np.empty((*image.shape[:-1], length), real)
+    taps = [gaussian_taps(sigma, step, real) for step in steps]
 
-    def fill(plane: np.ndarray, _: np.ndarray, first: int, *rest: object) -> None:
-        smooth_rows(plane, image.channels, first, *rest)
+    def fill(plane: np.ndarray, _: np.ndarray, *rest: object) -> None:
+        smooth_rows(plane, image.channels, *rest)
 
-    _filter(image.pixels, sigma, spacing, fill, result)
-    return dataclasses.replace(image, pixels=frozen(result.reshape(image.pixels.shape)))
+    stride = int(sigma / steps[0] / 2**0.5 / _KEPT_SIGMA)
+    if len(steps) == 3 or stride < 2:
+        _filter(pixels, taps, fill, result, np.arange(pixels.shape[-3]))
+    else:
+        # Two Gaussians make one. The first is needed only at every so many rows, between which
+        # the second interpolates.
+        distances = np.arange(-3, 5) - np.arange(stride)[:, np.newaxis] / stride
+        weights = np.exp(-0.5 * (distances / _KEPT_SIGMA) ** 2)
+        weights = (weights / weights.sum(axis=1, keepdims=True)).astype(real)
+        rest = math.sqrt((sigma / steps[0]) ** 2 - (_KEPT_SIGMA * stride) ** 2)
+        rows = stride * np.arange(-3, (len(pixels) - 1) // stride + 5)
+        coarse: np.ndarray = np.empty((len(rows), length), real)
+        _filter(pixels, [gaussian_taps(rest, 1, real), taps[1]], fill, coarse, rows)
+        parallel_map(
+            lambda run: interpolate_rows(coarse, weights, run.start, result[run]),
+            bands(*image.shape),
+        )
+    return dataclasses.replace(image, pixels=frozen(result.reshape(pixels.shape)))
 
 
 def _gradient_norm(image: Image, sigma: float, spacing: Spacing) -> np.ndarray:
@@ -101,8 +120,10 @@ def _gradient_norm(image: Image, sigma: float, spacing: Spacing) -> np.ndarray:
     check_span((image.high - image.low) * image.unit, np.float32)
     if not 1e-10 < max(-image.low, image.high) < 1e10 and image.high > image.low:
         pixels = frozen(pixels, np.float64)  # squares would leave the range of float32
-    result = np.empty(image.shape, np.float32)
-    _filter(pixels, sigma, spacing, lambda *arguments: gradient_rows(*arguments, scale), result)
+    steps, real = _relative_steps(spacing, len(image.shape)), _working_type(pixels)
+    taps = [gaussian_taps(sigma, step, real) for step in steps]
+    result, rows = np.empty(image.shape, np.float32), np.arange(image.shape[-2])
+    _filter(pixels, taps, lambda *arguments: gradient_rows(*arguments, scale), result, rows)
     return result
 
 
@@ -110,31 +131,36 @@ def _working_type(pixels: np.ndarray) -> type:
     return np.float64 if pixels.dtype == np.float64 else np.float32
 
 
+def _relative_steps(spacing: Spacing, ndim: int) -> list[float]:
+    steps = check_spacing(spacing, ndim)
+    return [step / min(steps) for step in steps]
+
+
 def _filter(
     pixels: np.ndarray,
-    sigma: float,
-    spacing: Spacing,
+    taps: list[np.ndarray],
     fill: Callable[..., None],
     result: np.ndarray,
+    rows: np.ndarray,
 ) -> None:
-    """Run a kernel on the bands of an image, or on a volume's slices after filtering in depth."""
-    *_, height, width, channels = pixels.shape
-    steps, real = check_spacing(spacing, pixels.ndim - 1), _working_type(pixels)
-    *across, down, along = (gaussian_taps(sigma, step / min(steps), real) for step in steps)
-    length = width * channels
+    """Run a kernel on `rows` of an image, or of a volume's slices after filtering in depth."""
+    (*_, height, width, channels), (*across, down, along) = pixels.shape, taps
+    length, real = width * channels, down.dtype
 
-    def run(plane: np.ndarray, depth_slope: np.ndarray, first: int, target: np.ndarray) -> None:
+    def run(plane: np.ndarray, depth_slope: np.ndarray, some: np.ndarray, out: np.ndarray) -> None:
         scratch = np.zeros((5, length + 2 * along.shape[1] * channels), real)
         planes = frozen(plane.reshape(-1, length)), frozen(depth_slope.reshape(-1, length))
-        fill(*planes, first, (down, along), scratch, target)
+        fill(*planes, some, (down, along), scratch, out)
 
     def run_slice(z: int) -> None:
         smoothed, slope = np.empty((2, height * length), real)
         filter_across(pixels.reshape(len(pixels), -1), z, across[0], smoothed, slope)
-        run(smoothed, slope, 0, result[z])
+        run(smoothed, slope, rows, result[z])
 
     if across:
         parallel_map(run_slice, range(len(pixels)))
     else:
-        flat: np.ndarray = np.empty(0, real)
-        parallel_map(lambda rows: run(pixels, flat, rows.start, result[rows]), bands(height, width))
+        flat = np.empty(0, real)
+        parallel_map(
+            lambda band: run(pixels, flat, rows[band], result[band]), bands(len(rows), width)
+        )

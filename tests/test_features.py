@@ -6,6 +6,8 @@ from scipy import ndimage
 from strategies import grids, masked_reliefs, seeds
 
 import ncutws
+from ncutws._checks import as_image
+from ncutws.features import smooth
 
 
 def reference(image, sigma, spacing):
@@ -44,3 +46,15 @@ def test_extreme_values_neither_vanish_nor_overflow(scale):
     image = np.random.default_rng(0).random((9, 9), np.float32)
     scaled = ncutws.gradient(image * np.float32(scale))
     np.testing.assert_allclose(scaled / scale, ncutws.gradient(image), rtol=1e-4)
+
+
+@given(grids, st.sampled_from([0.7, 2.6, 4, 9.5]), st.sampled_from([1, 2]), seeds)
+def test_smoothing_equals_scipy_and_keeps_flat_areas_flat(shape, sigma, stretch, seed):
+    image = np.random.default_rng(seed).integers(0, 256, (*shape, 2), np.uint8)
+    spacing = np.array((1, stretch, 1)[: len(shape)])
+    expected = ndimage.gaussian_filter(image.astype(float), [*sigma / spacing, 0])
+    np.testing.assert_allclose(
+        smooth(as_image(image, -1), sigma, spacing).pixels, expected, atol=0.05
+    )
+    flat = smooth(as_image(np.full(shape, 0.7, np.float32), None), sigma, spacing)
+    assert np.ptp(flat.pixels) == 0

@@ -103,30 +103,58 @@ def filter_along(
 def smooth_rows(
     plane: np.ndarray,
     channels: int,
-    first: int,
+    rows: np.ndarray,
     taps: tuple[np.ndarray, np.ndarray],
     scratch: np.ndarray,
     result: np.ndarray,
 ) -> None:
-    """Smooth rows of a (H, W * C) plane, from `first` on."""
+    """Smooth a (H, W * C) plane at some `rows`, which may lie in its reflection."""
     down, along = taps
     margin = (along.shape[1] - 1) * channels
     for y in range(len(result)):
-        filter_across(plane, first + y, down, scratch[0, margin:], scratch[1, :0])
+        centre = reflect(rows[y], len(plane))
+        filter_across(plane, centre, down, scratch[0, margin:], scratch[1, :0])
         filter_along(scratch[0], channels, along, np.intp(0), result[y])
+
+
+@kernel
+def interpolate_rows(
+    coarse: np.ndarray, weights: np.ndarray, first: int, result: np.ndarray
+) -> None:
+    """Row y mixes 8 `coarse` rows from y // n on, by the row y % n of the (n, 8) `weights`."""
+    for y in range(first, first + len(result)):
+        top, shares = y // len(weights), weights[y % len(weights)]
+        eight = (
+            shares[0],
+            shares[1],
+            shares[2],
+            shares[3],
+            shares[4],
+            shares[5],
+            shares[6],
+            shares[7],
+        )
+        row, middle = result[y - first], coarse[top + 4]
+        for x in range(len(row)):
+            change = result.dtype.type(0)  # summed apart, so that a flat area stays exactly flat
+            for tap in range(8):
+                change = multiply_add(
+                    eight[tap], coarse[np.uintp(top + tap), x] - middle[x], change
+                )
+            row[x] = middle[x] + change
 
 
 @kernel
 def gradient_rows(
     plane: np.ndarray,
     depth_slope: np.ndarray,
-    first: int,
+    rows: np.ndarray,
     taps: tuple[np.ndarray, np.ndarray],
     scratch: np.ndarray,
     result: np.ndarray,
     scale: float,
 ) -> None:
-    """Gradient norm of rows of a (H, W * C) plane, from `first` on.
+    """Gradient norm of a (H, W * C) plane at some `rows`.
 
     For a volume, `plane` is already smoothed in depth; for an image, `depth_slope` is empty.
     """
@@ -138,11 +166,11 @@ def gradient_rows(
     dx, dy, dz = scratch[2, :length], scratch[3, :length], scratch[4, :length]
     factor = scratch.dtype.type(scale)
     for y in range(len(result)):
-        filter_across(plane, first + y, down, smooth[margin:], slope[margin:])
+        filter_across(plane, rows[y], down, smooth[margin:], slope[margin:])
         filter_along(smooth, channels, along, np.intp(1), dx)
         filter_along(slope, channels, along, np.intp(0), dy)
         if len(depth_slope):
-            filter_across(depth_slope, first + y, down, smooth[margin:], slope[:0])
+            filter_across(depth_slope, rows[y], down, smooth[margin:], slope[:0])
             filter_along(smooth, channels, along, np.intp(0), dz)
         for x in range(length):
             dx[x] = multiply_add(dx[x], dx[x], multiply_add(dy[x], dy[x], dz[x] * dz[x]))
