@@ -13,7 +13,7 @@ from skimage import data, filters
 from skimage.segmentation import watershed as original
 from strategies import grids, masks, reliefs, seeds
 
-from ncutws._kernels import ordered_flood
+from ncutws._kernels import ordered_flood, wave_flood
 from ncutws.skimage.segmentation import _flood, watershed
 
 shapes = grids | st.tuples(st.integers(1, 30)) | st.tuples(*[st.integers(1, 3)] * 4)
@@ -28,6 +28,11 @@ def both_queues(*arguments, **options):
     result = watershed(*arguments, **options)
     with mock.patch.object(_flood, "SMALL_PIXELS", 0):
         assert_array_equal(watershed(*arguments, **options), result, strict=True)
+        with (  # every race is left for the trials to find
+            mock.patch.object(_flood, "_last_likely_race", return_value=None),
+            mock.patch.object(_flood.Flood, "_is_much_left", return_value=True),
+        ):
+            assert_array_equal(watershed(*arguments, **options), result, strict=True)
     return result
 
 
@@ -134,7 +139,22 @@ def test_the_heap_is_replayed_only_as_far_as_markers_race():
         assert not heap.called
         relief[:3, :9], markers[1, [0, 8]] = 0, [101, 102]
         assert_array_equal(watershed(relief, markers), original(relief, markers))
-        assert {call.args[2] for call in heap.call_args_list} == {0}
+        assert {call.args[3] for call in heap.call_args_list} == {0}
+
+
+@pytest.mark.parametrize("mode", [*MODES, {"compactness": 1}])
+def test_a_lone_race_is_noticed(mode):
+    rng = np.random.default_rng(0)
+    for _ in range(120):
+        image, markers = rng.integers(0, 3, (4, 6)), np.zeros((4, 6), int)
+        markers.flat[rng.integers(0, 24, 5)] = [1, 1, 1, 1, 2]
+        assert_array_equal(both_queues(image, markers, **mode), original(image, markers, **mode))
+
+
+def test_a_claim_too_far_back_to_find_counts_as_fresh():
+    front = np.repeat([6 << 32, 7 << 32], [5, 3000]) + np.arange(3005)
+    is_fresh = getattr(wave_flood._is_fresh, "py_func", wave_flood._is_fresh)
+    assert is_fresh(front, 7, 5) and is_fresh(front[:99], 7, 5) and not is_fresh(front[:99], 7, 4)
 
 
 def test_minima_of_large_integers_are_not_rounded():

@@ -30,7 +30,7 @@ LAST_KEY = _MAGNITUDE  # above that of infinity
 @inline
 def key_of(height: float) -> int:
     """An integer that sorts like the float."""
-    bits = np.float64(height + 0.0).view(np.int64)  # the sum turns -0.0 into 0.0
+    bits = np.float64(np.float64(height) + 0.0).view(np.int64)  # the sum turns -0.0 into 0.0
     return bits ^ ((bits >> 63) & _MAGNITUDE)  # type: ignore[return-value]
 
 

@@ -1,22 +1,22 @@
 """Plateaus without a lower neighbour, on a flat grid inside a wall of NaN."""
 
+from typing import Any
+
 import numpy as np
 
 from ncutws._jit import inline, kernel
 
 
 @inline
-def _has_lower(heights: np.ndarray, jumps: np.ndarray, pixel: int) -> bool:
+def _has_lower(heights: np.ndarray, jumps: Any, pixel: int) -> bool:
     height, lower = heights[np.uintp(pixel)], False
-    for turn in range(len(jumps)):
-        lower |= heights[np.uintp(pixel + jumps[turn])] < height
+    for jump in jumps:
+        lower |= heights[np.uintp(pixel + jump)] < height
     return lower
 
 
 @kernel
-def label_minima(
-    heights: np.ndarray, jumps: np.ndarray, labels: np.ndarray, plateau: np.ndarray
-) -> None:
+def label_minima(heights: np.ndarray, jumps: Any, labels: np.ndarray, plateau: np.ndarray) -> None:
     """Number the minima from 1 in scan order. `labels` starts as zeros; others get 0 or -1."""
     count = 0
     for first in range(len(heights)):
@@ -28,8 +28,8 @@ def label_minima(
         while done < size:
             pixel = np.int64(plateau[np.uintp(done)])
             done += 1
-            for turn in range(len(jumps)):
-                other = np.uintp(pixel + jumps[turn])
+            for jump in jumps:
+                other = np.uintp(pixel + jump)
                 drains |= heights[other] < height
                 if heights[other] == height and labels[other] == 0:
                     labels[other], plateau[np.uintp(size)] = -1, other

@@ -1,21 +1,19 @@
 """Running the flood kernels, so that tied markers come out as they do in scikit-image.
 
 There their order falls out of the whole history of a binary heap, which is slow to replay. It
-seldom matters, and the fast flood notices when it could: only then is the heap replayed.
+matters only where two of them race for a pixel. So the heap is replayed as far as races are
+likely, and then a faster flood is tried, which notices any further one.
 """
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
-from ncutws._checks import check_grid
 from ncutws._kernels import flood_queues as queues
 from ncutws._kernels import ordered_flood as kernels
 from ncutws._kernels.flood_queues import BUCKETS, CHUNK, ITEM, Heap, RadixQueue
 from ncutws._kernels.ordered_flood import (
-    AGE,
     DONE,
     FIRST_MARKER,
     FULL,
@@ -25,42 +23,22 @@ from ncutws._kernels.ordered_flood import (
     SIZE,
     TAIL,
     WALL,
+    Rules,
+    Terrain,
 )
+from ncutws._kernels.wave_flood import flood_by_waves, list_open, seed_radix
 from ncutws._threads import bands, parallel_map
+from ncutws.skimage.segmentation._frame import Frame
 
-SMALL_PIXELS = 20_000  # up to here the heap is shallow, and the radix queue's buckets cost more
+SMALL_PIXELS = 10_000  # up to here the heap is shallow, and the radix queue's buckets cost more
+_TRIALS = 2
+_ROOM = 1 << 16  # items that a queue starts with, beyond those that it is given
+_BAND_PIXELS = 1 << 19
 
 
-@dataclass(frozen=True)
-class Frame:
-    """An image inside a wall so thick that no step leaves the array."""
-
-    shape: tuple[int, ...]
-    inner: tuple[slice, ...]
-    jumps: np.ndarray
-    rows: np.ndarray
-    strides: np.ndarray
-    symmetric: bool
-
-    @classmethod
-    def around(cls, shape: tuple[int, ...], steps: np.ndarray) -> "Frame":
-        """For (K, ndim) `steps` to the neighbours of a pixel."""
-        steps = steps[(np.abs(steps) < shape).all(axis=1)]
-        margins = np.abs(steps).max(axis=0, initial=0).tolist()
-        padded = tuple(size + 2 * margin for size, margin in zip(shape, margins, strict=True))
-        check_grid(padded, "image", [len(shape)])
-        strides = np.array([math.prod(padded[axis + 1 :]) for axis in range(len(shape))])
-        jumps = steps @ strides
-        return cls(
-            padded,
-            tuple(
-                slice(margin, margin + size) for size, margin in zip(shape, margins, strict=True)
-            ),
-            jumps,
-            np.unique(jumps - steps[:, -1]),
-            strides[:-1].astype(np.uint32),
-            set(jumps.tolist()) == set((-jumps).tolist()),
-        )
+def exact_float(dtype: np.dtype) -> np.dtype:
+    """The narrowest type that orders heights as scikit-image's float64 does."""
+    return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
 
 
 class Flood:
@@ -75,41 +53,38 @@ class Flood:
         compactness: float,
         lines: bool,
     ) -> None:
-        self.frame, self.mask, self.dtype = frame, mask, markers.dtype
-        self.bands = bands(len(image), image[0].size, 1 << 19)
-        self.owners = np.full(frame.shape, WALL, np.int32)
-        heights, marked = np.empty(frame.shape), np.zeros(frame.shape, bool)
+        self.frame, self.dtype, self.lines = frame, markers.dtype, lines
+        self.rules = Rules(compactness, lines, frame.strides) if compactness or lines else None
+        self.bands = bands(len(image), image[0].size, _BAND_PIXELS)
+        self.room = min(image.size // 2, _ROOM) + 2 * len(frame.jumps) + 3
+        heights = np.empty(frame.shape, exact_float(image.dtype))
+        owners, marked = np.full(frame.shape, WALL, np.int32), np.zeros(frame.shape, bool)
 
         def copy_in(rows: slice) -> None:
             heights[frame.inner][rows] = image[rows]
+            owners[frame.inner][rows] = 0 if mask is None else mask[rows] + np.int8(WALL)
             np.not_equal(markers[rows], 0, out=marked[frame.inner][rows])
 
         parallel_map(copy_in, self.bands)
         records = np.zeros(FIRST_MARKER + np.count_nonzero(marked), kernels.MARKER)
-        records["pixel"][FIRST_MARKER:] = np.flatnonzero(marked)
-        records["label"][FIRST_MARKER:] = markers[marked[frame.inner]]
-        self.pixels = records["pixel"][FIRST_MARKER:]
-        self.terrain = kernels.Terrain(
-            heights.reshape(-1),
-            self.owners.reshape(-1),
-            records,
-            frame.jumps,
-            frame.rows,
-            frame.strides,
-            compactness,
-            lines,
-            np.empty(len(frame.jumps) + 1, np.int64),
-            np.zeros(7, np.int64),
-        )
+        self.markers = records[FIRST_MARKER:]
+        self.markers["pixel"] = np.flatnonzero(marked)
+        self.markers["label"] = markers[marked[frame.inner]]
+        jumps, rows = frame.unrolled if self.rules is None else (frame.jumps, frame.rows)
+        found, progress = np.empty(len(frame.jumps) + 1, np.int64), np.zeros(7, np.int64)
+        # Lines that spread again and again can take exponential time: stop copying that.
+        progress[SIZE], progress[REPEATS] = len(self.markers), 4 * image.size + (1 << 18)
+        grids = heights.ravel(), owners.ravel()
+        self.terrain = Terrain(*grids, records, jumps, rows, found, progress)
 
     def labels(self) -> np.ndarray:
         """Flood, and give each pixel the label of its owner. The object is then spent."""
-        self._flood()
+        owners = self._flood()
         table = self.terrain.markers["label"].astype(self.dtype)
-        if self.terrain.lines:  # a marker keeps its label even on a line
-            self._place_markers()
-        del self.terrain
-        owners = self.owners[self.frame.inner]
+        if self.lines:  # a marker keeps its label even on a line
+            owners[self.markers["pixel"]] = np.arange(FIRST_MARKER, len(table))
+        del self.terrain, self.markers
+        owners = owners.reshape(self.frame.shape)[self.frame.inner]
         result = np.empty(owners.shape, self.dtype)
 
         def copy_out(rows: slice) -> None:
@@ -119,79 +94,60 @@ class Flood:
         parallel_map(copy_out, self.bands)
         return result
 
-    def _flood(self) -> None:
-        if self.owners.size <= SMALL_PIXELS:
-            heap = self._replay(self._last_tie())
-            self.terrain.progress[REPEATS] = 0
-            self._run_heap(heap, math.inf, 2**32)
-            return
+    def _flood(self) -> np.ndarray:
+        """Each pixel's owner."""
+        terrain, room = self.terrain, len(self.markers) + self.room // 4 + 3
+        heap = Heap(np.empty(room, ITEM), np.empty(room, np.uint8))
+        kernels.seed_heap(terrain, self.rules, heap)
+        heights = terrain.heights.take(self.markers["pixel"])
+        if terrain.owners.size <= SMALL_PIXELS:
+            if self.rules is not None:
+                self._replay(heap, _last_tie(heights))
+                terrain.progress[REPEATS] = 0
+            self._replay(heap, math.inf, 2**32)
+            return terrain.owners
         # One-way neighbours can make a line without the two sides seeing each other.
-        if self.frame.symmetric or not self.terrain.lines:
-            racer = self._finish(self._replay(None))
-            if racer == DONE:
-                return
-            height = self.terrain.heights[self.pixels[racer - FIRST_MARKER]]
-            if self._is_calm_above(height) and self._finish(self._replay(height)) == DONE:
-                return
-        self._finish(self._replay(self._last_tie()))
+        trials = _TRIALS if self.frame.symmetric or not self.lines else 0
+        height = _last_likely_race(heights, self.markers["label"], terrain.owners.size)
+        while (last := _last_tie(heights, height)) is not None and trials > 0:
+            self._replay(heap, height)
+            if not self._is_much_left():
+                break
+            trial = terrain._replace(owners=terrain.owners.copy(), progress=terrain.progress.copy())
+            if (racer := self._finish(trial, heap)) == DONE:
+                return trial.owners
+            height, trials = heights[racer - FIRST_MARKER], trials - 1
+            self.markers["wave"] = 0
+            del trial
+        self._replay(heap, height if last is None else last)
+        self._finish(terrain, heap)
+        return terrain.owners
 
-    def _is_calm_above(self, height: float) -> bool:
-        """Whether another race is unlikely, as when a few markers met on one flat sky."""
-        if 200 * len(self.pixels) > self.owners.size:
-            return False
-        heights = self.terrain.heights[self.pixels]
-        higher = heights[heights > height]
-        return 4 * len(np.unique(higher)) > 3 * len(higher)
+    def _is_much_left(self) -> bool:
+        """Enough to pay for a trial, which must first copy the heap. Plain replays are cheap."""
+        free, queued = np.count_nonzero(self.terrain.owners == 0), self.terrain.progress[SIZE]
+        return self.rules is not None or free > 3 * queued
 
-    def _last_tie(self) -> float | None:
-        """The greatest height that two markers share."""
-        heights = np.sort(self.terrain.heights[self.pixels])
-        tied = heights[1:][heights[1:] == heights[:-1]]
-        return tied[-1] if len(tied) else None
+    def _replay(self, heap: Heap, height: float | None, age: int = 1) -> None:
+        """Flood whatever comes before `height` and `age`: by default, up to the markers there."""
+        if height is not None:
+            while kernels.flood_by_heap(self.terrain, self.rules, heap, float(height), age) == FULL:
+                _resize(heap, len(heap.items) * 5 // 4 + len(self.frame.jumps))
 
-    def _place_markers(self) -> None:
-        owners = np.arange(FIRST_MARKER, FIRST_MARKER + len(self.pixels), dtype=np.int32)
-        settled = self.terrain.lines or self.terrain.compactness > 0
-        self.terrain.owners[self.pixels] = -owners if settled else owners
-
-    def _replay(self, height: float | None) -> Heap:
-        """Start afresh, and return the heap as it is once the markers up to `height` have left."""
-        terrain, inner = self.terrain, self.owners[self.frame.inner]
-        if self.mask is None:
-            inner[...] = 0
-        else:
-            np.subtract(self.mask, 1, out=inner, dtype=np.int32)  # 0 inside, WALL outside
-        self._place_markers()
-        terrain.markers["wave"] = 0
-        terrain.progress[:] = 0
-        terrain.progress[SIZE] = len(self.pixels)
-        # Lines that spread again and again can take exponential time: stop copying that.
-        terrain.progress[REPEATS] = 4 * inner.size + (1 << 18)
-        room = len(self.pixels) + min(inner.size // 8, 1 << 12) + 3
-        heap = Heap(np.zeros(room, ITEM), np.zeros(room, np.uint8))
-        kernels.seed_heap(terrain, heap)
-        return heap if height is None else self._run_heap(heap, height, 1)
-
-    def _run_heap(self, heap: Heap, height: float, age: int) -> Heap:
-        """Flood whatever comes before `height` and `age`."""
-        while kernels.flood_by_heap(self.terrain, heap, height, age) == FULL:
-            _resize(heap, len(heap.items) * 5 // 4 + len(self.frame.jumps))
-        return heap
-
-    def _finish(self, heap: Heap) -> int:
+    def _finish(self, terrain: Terrain, heap: Heap) -> int:
         """Flood the rest with the radix queue; see `flood_by_waves`."""
-        progress, reserve = self.terrain.progress, queues.SPARE_CHUNKS + len(self.frame.jumps)
-        items = heap.items[1 : 1 + progress[SIZE]]
-        items = items[: kernels.drop_enclosed(self.terrain, items)]
-        if progress[AGE] > 0:
-            items = items.take(np.argsort(items["age"]))
-        queue = _radix_queue(len(items) // CHUNK + reserve)
-        progress[LEVEL] = np.iinfo(np.int64).min
-        kernels.seed_radix(queue, progress[LEVEL], items)
-        del items
-        _resize(heap, 0)
-        front = np.empty(1024 + 2 * len(self.frame.jumps), np.int64)
-        while (outcome := kernels.flood_by_waves(self.terrain, queue, front)) == FULL:
+        progress, reserve = terrain.progress, queues.SPARE_CHUNKS + len(self.frame.jumps)
+        items, entries = heap.items[1 : 1 + progress[SIZE]], np.empty(progress[SIZE], np.int64)
+        entries = entries[: list_open(terrain, self.rules, items, entries)]
+        entries.sort()
+        queue = _radix_queue((len(entries) + self.room) // CHUNK + reserve)
+        progress[LEVEL] = -(2**63)
+        seed_radix(queue, progress[LEVEL], items, entries)
+        del items, entries
+        if terrain is self.terrain:  # no trial, so there is no way back
+            _resize(heap, 0)
+        front = np.empty(self.room, np.int64)
+        while (outcome := flood_by_waves(terrain, self.rules, queue, front)) == FULL:
             if queue.status[queues.FREE_COUNT] < reserve:
                 _add_chunks(queue, len(queue.links) // 8 + reserve)
                 continue
@@ -201,6 +157,23 @@ class Flood:
                 _resize([front], 2 * len(front))
             front[: len(waiting)] = waiting
         return outcome
+
+
+def _last_tie(heights: np.ndarray, above: float | None = None) -> float | None:
+    """The greatest height that two markers share."""
+    heights = np.sort(heights if above is None else heights[heights > above])
+    tied = heights[1:][heights[1:] == heights[:-1]]
+    return tied[-1] if len(tied) else None
+
+
+def _last_likely_race(heights: np.ndarray, labels: np.ndarray, pixels: int) -> float | None:
+    """A guess, from how often two markers of one height would be neighbours by chance."""
+    heights = np.append(heights[:1], heights[1:][labels[1:] != labels[:-1]])
+    levels, counts = np.unique(heights, return_counts=True)
+    pairs_above = (counts * (counts - 1))[::-1].cumsum()[::-1]
+    # Sparse markers that lie high are mostly enclosed before their turn. Dense ones are not.
+    crowded = levels[pairs_above > len(heights) * (2.5 if pixels > 100 * len(heights) else 0.5)]
+    return crowded[-1] if len(crowded) else None
 
 
 def _resize(arrays: Iterable[np.ndarray], length: int) -> None:

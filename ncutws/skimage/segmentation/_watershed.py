@@ -11,7 +11,8 @@ from skimage.util import regular_grid
 
 from ncutws._checks import check_shape
 from ncutws._kernels.regional_minima import label_minima
-from ncutws.skimage.segmentation._flood import Flood, Frame
+from ncutws.skimage.segmentation._flood import Flood, exact_float
+from ncutws.skimage.segmentation._frame import frame_for
 
 _grid = functools.lru_cache(maxsize=32)(regular_grid)
 
@@ -66,7 +67,7 @@ def watershed(
     if mask is not None:
         mask = np.asarray(mask, bool)
         check_shape(mask.shape, image.shape, "mask")
-    frame = _frame(image.shape, connectivity, offset)
+    frame = frame_for(image.shape, connectivity, offset)
     _refuse_nan(image, mask)
     seeds = _marker_image(image, markers, mask, connectivity)
     if not hasattr(compactness, "__float__"):
@@ -139,39 +140,13 @@ def _label_minima(image: np.ndarray, mask: np.ndarray | None, connectivity: Any)
         return np.zeros(image.shape, np.int32)
     if image.dtype.kind in "iu" and image.itemsize == 8 and np.abs(image * 1.0).max() >= 2**53:
         image = np.unique(image, return_inverse=True)[1]  # floats would make false plateaus
-    frame = _frame(image.shape, connectivity, None)
-    heights, labels = np.full(frame.shape, np.nan), np.zeros(frame.shape, np.int32)
+    frame = frame_for(image.shape, connectivity, None)
+    heights = np.full(frame.shape, np.nan, exact_float(image.dtype))
     heights[frame.inner] = image
-    label_minima(heights.ravel(), frame.jumps, labels.ravel(), np.empty(image.size, np.int32))
+    labels, jumps = np.zeros(frame.shape, np.int32), frame.unrolled[0]
+    label_minima(heights.ravel(), jumps, labels.ravel(), np.empty(image.size, np.int32))
     del heights
     if mask is None:
         return np.maximum(labels[frame.inner], 0)
     structure = ndimage.generate_binary_structure(image.ndim, connectivity)
     return ndimage.label((labels[frame.inner] > 0) & mask, structure)[0]
-
-
-def _frame(shape: tuple[int, ...], connectivity: Any, offset: Any) -> Frame:
-    if connectivity is None or np.isscalar(connectivity):
-        if offset is None:
-            return _usual_frame(shape, connectivity or 1)
-        connectivity = ndimage.generate_binary_structure(len(shape), connectivity or 1)
-    footprint = np.asarray(connectivity, bool)
-    if footprint.ndim != len(shape):
-        raise ValueError(f"connectivity has {footprint.ndim} axes, but image has {len(shape)}")
-    if offset is None:
-        if not all(size % 2 for size in footprint.shape):
-            raise ValueError(f"connectivity of shape {footprint.shape} has no centre: give offset")
-        offset = [size // 2 for size in footprint.shape]
-    centre = np.asarray(offset)
-    if centre.ndim != 1 or centre.dtype.kind not in "iu":
-        raise TypeError(f"offset must be a sequence of integers, not {offset!r}")
-    if len(centre) != len(shape) or centre.min() < 0:
-        raise ValueError(f"offset must be a position with {len(shape)} indices, not {offset!r}")
-    steps = np.argwhere(footprint) - centre.astype(np.int64)
-    # scikit-image takes the nearest cell for the centre, even where the footprint has a hole.
-    return Frame.around(shape, steps[np.argsort((steps**2).sum(axis=1), kind="stable")[1:]])
-
-
-@functools.lru_cache(maxsize=32)
-def _usual_frame(shape: tuple[int, ...], connectivity: int) -> Frame:
-    return _frame(shape, ndimage.generate_binary_structure(len(shape), connectivity), None)
