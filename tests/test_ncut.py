@@ -4,13 +4,14 @@ import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
 from naive import core as naive
+from scipy import ndimage
 from strategies import masked_reliefs, reliefs, seeds
 
 import ncutws
 from ncutws.edges import components
 from ncutws.ncut import eigenvector_image
 from ncutws.ncut.affinity import weigh
-from ncutws.ncut.bisection import best_split, ncut_value
+from ncutws.ncut.bisection import best_split, connected_side, ncut_value
 
 PAPER_NOISE = {"sigma_i": 0.047, "sigma_x": 33, "order": 6, "max_depth": 1}
 Y, X = np.mgrid[:256, :256]
@@ -46,6 +47,18 @@ def test_the_split_point_is_the_best_of_all_thresholds(relief, seed, sigma_i, or
         best = min(paper_ncut(weights, vector < split) for split in range(1, graph.n_nodes))
         side = best_split(weigh(graph, sigma_i, 4, order), vector)
         assert paper_ncut(weights, side) == pytest.approx(best, rel=1e-9, abs=0)
+
+
+@given(reliefs(), seeds)
+def test_the_filter_keeps_the_largest_piece_of_each_side_in_turn(relief, seed):
+    graph = graph_of(relief)
+    side = np.random.default_rng(seed).permutation(graph.n_nodes) % 2 == 0
+    found, painted = connected_side(weigh(graph, 0.3, 4, 2), side), side[graph.labels - 1]
+    for _ in range(2 * (graph.n_nodes > 1)):
+        pieces, _ = ndimage.label(painted, naive.structure(relief.ndim))
+        sizes = np.bincount(pieces.ravel())[pieces] * painted
+        painted = pieces != pieces.flat[np.lexsort((graph.labels.ravel(), -sizes.ravel()))[0]]
+    assert graph.n_nodes == 1 or (found[graph.labels - 1] == painted).all()
 
 
 @given(reliefs(), seeds)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ncutws._jit import kernel
+from ncutws._kernels.union_find import find, union
 
 
 @kernel
@@ -33,7 +34,9 @@ def heaviest_contacts(
 
 
 @kernel
-def sweep_cuts(edges: np.ndarray, weights: np.ndarray, ranks: np.ndarray, tree: np.ndarray) -> None:
+def _sweep_cuts(
+    edges: np.ndarray, weights: np.ndarray, ranks: np.ndarray, tree: np.ndarray
+) -> None:
     """Leave in ``tree[n + i]`` the weight between the nodes of rank up to i and the others.
 
     A segment tree needs no subtraction, which would drown a cut of 1e-20 in rounding error.
@@ -48,3 +51,58 @@ def sweep_cuts(edges: np.ndarray, weights: np.ndarray, ranks: np.ndarray, tree: 
             low, high = (low + 1) >> 1, high >> 1
     for place in range(2, 2 * nodes):
         tree[place] += tree[place >> 1]
+
+
+@kernel
+def best_threshold(
+    edges: np.ndarray, weights: np.ndarray, volumes: np.ndarray, ranks: np.ndarray, tree: np.ndarray
+) -> int:
+    """The rank up to which the nodes make the least Ncut. `volumes` are in the order of rank."""
+    nodes, below, above = len(ranks), 0.0, 0.0
+    _sweep_cuts(edges, weights, ranks, tree)
+    for rank in range(nodes - 2, -1, -1):
+        above += volumes[rank + 1]
+        tree[rank] = above
+    best, least = 0, np.inf
+    for rank in range(nodes - 1):
+        below += volumes[rank]
+        ncut = tree[nodes + rank] / below + tree[nodes + rank] / tree[rank]
+        if ncut < least:
+            best, least = rank, ncut
+    return best
+
+
+@kernel
+def all_but_largest_piece(
+    edges: np.ndarray,
+    touching: np.ndarray,
+    areas: np.ndarray,
+    side: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    """Turn `side` into the nodes outside its largest connected piece."""
+    parent, sizes, largest = scratch[0], scratch[1], 0
+    for node in range(len(side)):
+        parent[node], sizes[node] = node, 0
+    for edge in range(len(edges)):
+        if touching[edge] & side[np.uintp(edges[edge, 0])] & side[np.uintp(edges[edge, 1])]:
+            union(parent, edges[edge, 0], edges[edge, 1])
+    for node in range(len(side)):
+        sizes[find(parent, node)] += areas[node] * side[node]
+    for node in range(len(side)):
+        largest = node if sizes[node] > sizes[largest] else largest
+    for node in range(len(side)):
+        side[node] = find(parent, node) != largest
+
+
+@kernel
+def ncut_of(edges: np.ndarray, weights: np.ndarray, volumes: np.ndarray, side: np.ndarray) -> float:
+    cut, inside, outside = 0.0, 0.0, 0.0
+    for edge in range(len(edges)):
+        cut += weights[edge] * (side[np.uintp(edges[edge, 0])] != side[np.uintp(edges[edge, 1])])
+    for node in range(len(side)):
+        inside, outside = (
+            inside + volumes[node] * side[node],
+            outside + volumes[node] * (not side[node]),
+        )
+    return cut / inside + cut / outside

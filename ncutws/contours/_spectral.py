@@ -15,7 +15,7 @@ from ncutws.contours._tiles import Tile, flat_taps, padded, tiles
 from ncutws.edges import components, contract_edges, sum_by
 from ncutws.graph import find_borders
 from ncutws.linkage import average_linkage
-from ncutws.spectral import smallest_eigenvectors, weight_matrix
+from ncutws.spectral import smallest_eigenvectors
 
 EIGENVECTORS = 16
 _NODES = 1400
@@ -59,10 +59,7 @@ def spectral_gradient(local: Strongest, mask: np.ndarray | None) -> np.ndarray:
     if mask is not None:  # the outside holds the graph together, but attracts no eigenvector
         areas = np.bincount(labels[mask], minlength=count + 1)[1:] + 1e-3 * areas
     values, vectors = smallest_eigenvectors(
-        weight_matrix(edges, affinities, count),
-        min(EIGENVECTORS, count - 1),
-        masses=areas,
-        tolerance=0.05,
+        edges, affinities, areas, min(EIGENVECTORS, count - 1), tolerance=0.05
     )
     shares = 1 / np.sqrt(values + 1e-4 * values[-1])
     table = np.zeros((count + 1, len(values)), np.float32)

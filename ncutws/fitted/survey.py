@@ -1,6 +1,5 @@
 """What the pixels tell: basins, with sums over each and along their borders."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +20,7 @@ _OUTLIERS = 0.0005  # share of the values at each end that may lie beyond black 
 STEPS, CREST, DIRECTION, SCORES = slice(0, 8), 6, slice(8, 10), slice(10, None)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Regions:
     """A graph of regions. Its tables hold sums, so that merging is adding."""
 
@@ -31,12 +30,11 @@ class Regions:
     lengths: np.ndarray
     borders: np.ndarray  # (E, columns)
 
+    def __post_init__(self) -> None:
+        self.areas = self.moments[:, kernels.AREA].astype(np.float32)
+
     def __len__(self) -> int:
         return len(self.moments)
-
-    @functools.cached_property
-    def areas(self) -> np.ndarray:
-        return self.moments[:, kernels.AREA].astype(np.float32)
 
     @property
     def is_grey(self) -> bool:

@@ -1,5 +1,6 @@
 """The normalized cut of Shi and Malik, on basins as in De Bock, De Smet and Philips."""
 
+import dataclasses
 import math
 
 import numpy as np
@@ -126,8 +127,8 @@ def eigenvector_image(
         whole = weigh(graph, sigma_i, sigma_x, order)
         if len(whole) > 1:
             # Below the solver's accuracy, a node's entry would be noise divided by its mass.
-            whole.loops[:] += np.maximum(1e-8 * (whole.degrees.max() or 1) - whole.volumes, 0)
-            vector = second_eigenvector(whole)
+            loops = np.maximum(whole.loops, 1e-8 * (whole.degrees.max() or 1) - whole.degrees)
+            vector = second_eigenvector(dataclasses.replace(whole, loops=loops))
             vector *= np.sign(vector[-1] - vector[0]) or 1
             table[1:] = (vector - vector.min()) / np.ptp(vector)
         return relabel(graph.labels, table)

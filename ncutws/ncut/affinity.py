@@ -1,6 +1,5 @@
 """The weighted graph that is cut, and its contraction."""
 
-import functools
 import math
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ import numpy as np
 from ncutws._checks import frozen
 from ncutws._kernels import cuts
 from ncutws._threads import bands, parallel_map
-from ncutws.edges import components, contract_edges, edges_within, sum_around, sum_by
+from ncutws.edges import contract_edges, edges_within, sum_around, sum_by
 from ncutws.graph import RegionGraph
 
 _LEAST_EXPONENT = -300.0  # a weight never underflows, so every node with a neighbour has mass
@@ -17,7 +16,7 @@ _FLAT_SHARE, _FLAT_PIXELS = 0.004, 200
 _SAMPLES = 20_000
 
 
-@dataclass(frozen=True)
+@dataclass
 class Affinities:
     """A graph whose nodes are connected groups of basins."""
 
@@ -28,21 +27,12 @@ class Affinities:
     areas: np.ndarray
     basins: np.ndarray  # one basin of each node
 
+    def __post_init__(self) -> None:
+        self.degrees = sum_around(self.edges, self.weights, len(self))
+        self.volumes = self.degrees + self.loops
+
     def __len__(self) -> int:
         return len(self.areas)
-
-    @functools.cached_property
-    def degrees(self) -> np.ndarray:
-        return sum_around(self.edges, self.weights, len(self))
-
-    @property
-    def volumes(self) -> np.ndarray:
-        return self.degrees + self.loops
-
-    def pieces(self, groups: np.ndarray) -> tuple[np.ndarray, int]:
-        """The spatially connected parts of each group of nodes."""
-        same = groups[self.edges[:, 0]] == groups[self.edges[:, 1]]
-        return components(self.edges[same & self.touching], len(self))
 
     def heaviest_contacts(self) -> tuple[np.ndarray, np.ndarray]:
         """Each node's most similar touching neighbour, or itself, and the weight to it."""
@@ -53,7 +43,8 @@ class Affinities:
     def contract(self, groups: np.ndarray, count: int) -> "Affinities":
         """One node for each group. A cut between groups keeps its exact Ncut."""
         edges, places = contract_edges(self.edges, groups, count)
-        weights, inside = np.split(sum_by(places, self.weights, len(edges) + count), [len(edges)])
+        sums = sum_by(places, self.weights, len(edges) + count)
+        weights, inside = sums[: len(edges)], sums[len(edges) :]
         touching = sum_by(places, self.touching, len(edges) + count)[: len(edges)]
         loops = sum_by(groups, self.loops, count) + 2 * inside
         areas, basins = sum_by(groups, self.areas, count), np.empty(count, np.int32)
@@ -62,27 +53,27 @@ class Affinities:
 
     def split(self, groups: np.ndarray, count: int) -> list["Affinities"]:
         """The subgraph of each group."""
-        order = np.argsort(groups, kind="stable")
-        starts = np.searchsorted(groups[order], np.arange(count + 1))
+        nodes, starts = _group(groups, count)
         places = np.empty(len(self), np.int32)
-        places[order] = np.arange(len(self)) - starts[groups[order]]
-        owners = groups[self.edges[:, 0]]
-        inside = np.flatnonzero(owners == groups[self.edges[:, 1]])
-        inside = inside[np.argsort(owners[inside], kind="stable")]
-        edge_starts = np.searchsorted(owners[inside], np.arange(1, count))
+        places[nodes] = np.arange(len(self)) - starts.take(groups.take(nodes))
+        first, second = groups.take(self.edges).T
+        kept, edge_starts = _group(np.where(first == second, first, count), count)
+        edges = places.take(self.edges.take(kept, axis=0)), self.weights[kept], self.touching[kept]
+        per_node = self.loops[nodes], self.areas[nodes], self.basins[nodes]
         return [
             Affinities(
-                places[self.edges[edges]],
-                self.weights[edges],
-                self.touching[edges],
-                self.loops[nodes],
-                self.areas[nodes],
-                self.basins[nodes],
+                *(column[edge_starts[group] : edge_starts[group + 1]] for column in edges),
+                *(column[starts[group] : starts[group + 1]] for column in per_node),
             )
-            for nodes, edges in zip(
-                np.split(order, starts[1:-1]), np.split(inside, edge_starts), strict=True
-            )
+            for group in range(count)
         ]
+
+
+def _group(groups: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The members of the groups below `count`, in their order, and where each group starts."""
+    order = groups.argsort(kind="stable")
+    starts = groups.take(order).searchsorted(np.arange(count + 1))
+    return order[: starts[-1]], starts
 
 
 def weigh(
@@ -106,7 +97,7 @@ def weigh(
     weights = np.empty(len(edges))
 
     def fill(run: slice) -> None:
-        cuts.squared_distances(points, edges[run], weights[run])
+        cuts.squared_distances(frozen(points), edges[run], weights[run])
         np.exp(np.maximum(-weights[run], _LEAST_EXPONENT), out=weights[run])
 
     parallel_map(fill, bands(len(edges)))
@@ -123,8 +114,14 @@ def typical_step(graph: RegionGraph) -> float:
 
 def _median_distance(points: np.ndarray, edges: np.ndarray) -> float:
     sample = edges[:: len(edges) // _SAMPLES + 1]
-    distances = np.linalg.norm(points[sample[:, 0]] - points[sample[:, 1]], axis=1)
-    return float(np.median(distances)) if len(sample) else 0.0
+    squares = np.empty(len(sample))
+    cuts.squared_distances(frozen(points, np.float64), frozen(sample, np.int32), squares)
+    squares.sort()
+    return (
+        float(np.sqrt(squares[(len(sample) - 1) // 2 : len(sample) // 2 + 1]).mean())
+        if len(sample)
+        else 0.0
+    )
 
 
 def _spread(colours: np.ndarray, areas: np.ndarray) -> float:

@@ -12,7 +12,7 @@ from ncutws._grid import relabel
 from ncutws.edges import components
 from ncutws.graph import RegionGraph
 from ncutws.hierarchy import Hierarchy
-from ncutws.linkage import single_linkage
+from ncutws.linkage import ascending, single_linkage
 from ncutws.ncut.affinity import Affinities
 from ncutws.ncut.bisection import bisect, connected_side, ncut_value
 
@@ -49,7 +49,7 @@ class Recursion:
             bonds = heaviest / volumes
             bound = np.flatnonzero(~specks & (small | (bonds > loosest)))
             spared = max(len(bound) // 4, len(bound) + specks.sum() + node_limit - len(part))
-            bound = bound[np.argsort(bonds[bound], kind="stable")[spared:]]
+            bound = bound[ascending(bonds[bound])[spared:]]
             chosen = np.concatenate([np.flatnonzero(specks), bound])
             if not len(chosen):
                 return part
@@ -61,7 +61,10 @@ class Recursion:
         """Make the cuts, and yield the area of each finished region."""
         queue: list[tuple[float, int, int, Affinities, np.ndarray]] = []
         arrivals = itertools.count()
-        parts, depth = whole.split(*whole.pieces(np.zeros(len(whole)))), 0
+        parts, depth = (
+            whole.split(*components(whole.edges.compress(whole.touching, 0), len(whole))),
+            0,
+        )
         regions = len(parts)
         while True:
             for part in parts:
@@ -111,8 +114,8 @@ class Recursion:
 
     def _disconnected_pieces(self, part: Affinities) -> np.ndarray:
         """Pieces that all but no weight joins, which can be taken apart at once."""
-        strong = part.weights > _DISCONNECTED * part.volumes[part.edges].min(axis=1)
-        pieces, count = components(part.edges[strong & part.touching], len(part))
+        strong = part.weights > _DISCONNECTED * np.minimum(*part.volumes.take(part.edges).T)
+        pieces, count = components(part.edges.compress(strong & part.touching, 0), len(part))
         while count > 1:
             coarse = part.contract(pieces, count)
             unfit = (coarse.areas < self.min_size) | (
@@ -127,8 +130,8 @@ class Recursion:
 
     def _divide(self, part: Affinities, sides: np.ndarray, ncut: float) -> list[Affinities]:
         count = int(sides.max()) + 1
-        contacts = part.edges[part.touching]
-        tree = single_linkage(sides[contacts], -part.weights[part.touching], count)
+        contacts = part.edges.compress(part.touching, 0)
+        tree = single_linkage(sides.take(contacts), -part.weights[part.touching], count)
         self.parted.append(part.basins[contacts[tree[::-1]]])
         self.ncuts += [ncut] * len(tree)
         return part.split(sides, count)

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from ncutws._checks import Seed, frozen
 from ncutws._kernels.rag import sum_cuts
 from ncutws._threads import parallel_map
+from ncutws.edges import sum_around
 from ncutws.skimage.graph._arrays import arrays_of, read_edges, read_labels
 from ncutws.skimage.graph._painting import check_labels, paint
-from ncutws.spectral import smallest_eigenvectors, weight_matrix
+from ncutws.spectral import smallest_eigenvectors
 
 _TOLERANCE = 1e-8  # a node near a threshold must fall on the side that scikit-image finds
 _ROUNDING = 1e-15  # ARPACK cannot tell a smaller eigenvalue from 0
@@ -134,9 +135,8 @@ def _best_side(part: _Part, thresh: float, steps: np.ndarray, max_edge: float) -
     nodes = len(part.places)
     if nodes <= 2 or len(part.edges) == 0 or len(steps) == 0:
         return None
-    weights = weight_matrix(part.edges, part.weights, nodes)
-    volumes = np.maximum(weights @ np.ones(nodes) + max_edge, 1e-300)
-    (value,), vectors = smallest_eigenvectors(weights, masses=volumes, tolerance=_TOLERANCE)
+    volumes = np.maximum(sum_around(part.edges, part.weights, nodes) + max_edge, 1e-300)
+    (value,), vectors = smallest_eigenvectors(part.edges, part.weights, volumes, 1, _TOLERANCE)
     vector = np.sqrt(volumes)
     # Of three nodes scikit-image asks for one eigenvector only, and so cuts along the first.
     vector *= 1 / np.sqrt(volumes.sum()) if nodes == 3 and value > _ROUNDING else vectors[:, 0]
