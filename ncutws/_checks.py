@@ -21,7 +21,8 @@ ChannelAxis = int | Literal["auto", "grey+alpha"] | None
 Spacing = Sequence[float] | None
 Seed = int | np.random.Generator | None
 
-_PIXEL_TYPES = (np.uint8, np.uint16, np.int16, np.float32, np.float64)
+_PIXEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.int16, np.float32, np.float64)))
+_least, _greatest = np.minimum.reduce, np.maximum.reduce
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def frozen(array: np.ndarray, dtype: Any = None) -> np.ndarray:
 
 def as_numbers(values: ArrayLike, name: str) -> np.ndarray:
     """A non-empty array of real numbers."""
-    if np.ma.is_masked(values):
+    if type(values) is not np.ndarray and np.ma.is_masked(values):
         raise TypeError(f"{name} is a masked array: pass its data, and its valid pixels as mask=")
     try:
         array = np.asarray(values)
@@ -105,9 +106,9 @@ def finite_range(array: np.ndarray, name: str, mask: np.ndarray | None = None) -
 
     def extremes(rows: slice) -> tuple[Any, ...]:
         values = array[rows] if mask is None else array[rows][mask[rows]]
-        return (values.min(), values.max()) if values.size else ()
+        return (_least(values, None), _greatest(values, None)) if values.size else ()
 
-    parts = parallel_map(extremes, bands(len(array), array[0].size, 1 << 20))
+    parts = parallel_map(extremes, bands(len(array), array.size // len(array), 1 << 20))
     found = [value for part in parts for value in part]
     if not all(map(math.isfinite, found)):
         cause = "NaN" if any(map(math.isnan, found)) else "infinity"
@@ -168,7 +169,7 @@ def channels_last(array: np.ndarray, channel_axis: ChannelAxis) -> np.ndarray:
     if channel_axis is None:
         return array[..., np.newaxis]
     axis = check_integer(channel_axis, "channel_axis", -array.ndim, array.ndim - 1)
-    return np.moveaxis(array, axis, -1)
+    return array if axis == -1 else np.moveaxis(array, axis, -1)
 
 
 def channel_layout(image: Any, channel_axis: ChannelAxis) -> ChannelAxis:
@@ -203,7 +204,8 @@ def as_image(
     if alpha is not None:
         inside = _visible(alpha, inside)
     low, high = finite_range(pixels, "image", inside)
-    unit = 1 / np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1.0
+    kind = pixels.dtype.kind
+    unit = 1 / (2 ** (8 * pixels.itemsize - (kind == "i")) - 1) if kind in "iu" else 1.0
     dtype: Any = pixels.dtype.newbyteorder("=")
     if dtype not in _PIXEL_TYPES:
         dtype = np.float32 if dtype.itemsize <= 2 else np.float64

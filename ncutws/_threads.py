@@ -49,15 +49,18 @@ def worker_count() -> int:
     return os.cpu_count() or 1
 
 
-@contextlib.contextmanager
-def using_workers(workers: int | None) -> Iterator[None]:
+def using_workers(workers: int | None) -> contextlib.AbstractContextManager[None]:
     """Apply a ``workers`` argument to everything called inside; None keeps the caller's."""
     if workers is None:
-        yield
-        return
+        return contextlib.nullcontext()
     if not isinstance(workers, int | np.integer) or isinstance(workers, bool) or workers < 1:
         raise ValueError(f"workers must be a positive integer or None, not {workers!r}")
-    token = _workers.set(int(workers))
+    return _limit_workers(int(workers))
+
+
+@contextlib.contextmanager
+def _limit_workers(workers: int) -> Iterator[None]:
+    token = _workers.set(workers)
     try:
         yield
     finally:
@@ -66,10 +69,10 @@ def using_workers(workers: int | None) -> Iterator[None]:
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """``list(map(function, items))`` on the allowed threads. Calls nested inside run serially."""
+    items = list(items)
+    if len(items) < 2 or (helpers := min(worker_count(), len(items)) - 1) < 1:
+        return list(map(function, items))
     pending = deque(enumerate(items))
-    helpers = min(worker_count(), len(pending)) - 1 if len(pending) > 1 else 0
-    if helpers < 1:
-        return [function(item) for _, item in pending]
     results: list[Any] = [None] * len(pending)
 
     def work() -> None:

@@ -78,7 +78,7 @@ def find_basins(
         bands(len(heights), heights[0].size, band_size),
     )
     numbers, count = _join_bands(drained, sinks)
-    parallel_map(lambda band: renumber(sinks[band.rows].reshape(-1), numbers[band.nodes]), drained)
+    parallel_map(lambda band: renumber(sinks[band.rows].reshape(-1), band.own(numbers)), drained)
     return labels, count
 
 
@@ -103,10 +103,10 @@ class _Band:
     def exit_count(self) -> int:
         return len(self.above) + len(self.below)
 
-    @property
-    def nodes(self) -> np.ndarray:
-        pits = np.arange(self.first_pit, self.first_pit + len(self.pits))
-        return np.concatenate([pits, np.arange(self.first_exit, self.first_exit + self.exit_count)])
+    def own(self, values: np.ndarray) -> np.ndarray:
+        """Its part of the values of all bands' sinks."""
+        pits = values[self.first_pit : self.first_pit + len(self.pits)]
+        return np.concatenate([pits, values[self.first_exit : self.first_exit + self.exit_count]])
 
     def node(self, sinks: np.ndarray) -> np.ndarray:
         shift = np.int32(self.first_exit - len(self.pits))
@@ -133,7 +133,7 @@ def _drain_band(
     own = sinks[rows].reshape(-1)
     size, above = (last - first) * height * width, (rows.start - first) * height * width
     shape = (rows.stop - first, height, width)
-    touches_corners = np.abs(around[0]).sum() == 2 + (height > 1)
+    touches_corners = sum(map(abs, around[0].tolist())) == 2 + (height > 1)
     most_pits = (
         math.prod((side + 1) // 2 for side in shape) if touches_corners else math.prod(shape) // 2
     )
@@ -144,8 +144,8 @@ def _drain_band(
     count = join_pits(links, size, shape, around[: len(around) // 2], inside, columns)
     drain(links, size, above, count, own)
     parts = links[size : size + count], links[:above], links[above + len(own) : size]
-    pits, before, after = ((part - np.uint32(size)).view(np.int32) for part in parts)
-    return _Band(rows, pits, before, after)
+    found = (np.concatenate(parts) - np.uint32(size)).view(np.int32)
+    return _Band(rows, found[:count], found[count : count + above], found[count + above :])
 
 
 def _join_bands(drained: list[_Band], sinks: np.ndarray) -> tuple[np.ndarray, int]:
@@ -167,5 +167,6 @@ def _join_bands(drained: list[_Band], sinks: np.ndarray) -> tuple[np.ndarray, in
         )
         union_pairs(parent, frozen(np.stack(ends, axis=1)))
     numbers = np.empty_like(parent)
-    number_sets(parent, numbers)
-    return numbers, int(numbers[: drained[0].first_exit].max())  # unused exits are sets too
+    count, exits = number_sets(parent, numbers), drained[0].first_exit
+    # Unused exits are sets too, and the outside of the mask is the first.
+    return numbers, int(numbers[:exits].max()) if exits < total else count - 1

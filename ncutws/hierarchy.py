@@ -53,7 +53,8 @@ class Hierarchy:
         merge_children(self._merges, self._n_basins)
         self._levels = frozen(np.array(levels, np.float64))
         _checks.check_shape(self._levels.shape, (len(pairs),), "levels")
-        if not (np.diff(self._levels, prepend=0, append=1) >= 0).all():
+        bounded = np.concatenate([(0,), self._levels, (1,)])
+        if not (bounded[:-1] <= bounded[1:]).all():
             raise ValueError("levels must lie in [0, 1] and never fall")
         self.default_level = _checks.check_number(default_level, "default_level", 0, 1)
 

@@ -12,29 +12,28 @@ from ncutws._threads import bands, parallel_map
 from ncutws.edges import components, contract_edges, minimum_by, sum_by
 
 _LARGE_GRAPH, _SPECK = 50_000, 50  # nodes; pixels
-_FEW = 600  # weights, which a plain argsort orders as quickly
+_FEW = 250  # weights, which a plain argsort orders as quickly
 _CORNER_LENGTH = 1e-3  # what a border without a pixel face weighs in an average
 
 
-def _sorted_entries(weights: np.ndarray) -> np.ndarray:
-    """``rank << 32 | index`` for float32 weights: a plain sort is far quicker than an argsort."""
-    ranks = (weights + np.float32(0)).view(np.int32)  # the sum turns -0 into 0
-    entries = np.empty((len(weights), 2), "<i4")
-    entries[:, 0] = np.arange(len(weights), dtype=np.int32)
-    entries[:, 1] = ranks ^ ((ranks >> 31) & 0x7FFFFFFF)
-    packed = entries.view("<i8").reshape(-1)
-    packed.sort()
-    return packed
+def _sorted_entries(weights: np.ndarray) -> tuple[np.ndarray, bool]:
+    """``rank << 32 | index``, since a plain sort is far quicker than an argsort.
+
+    Ranks are those of float32. Also returns whether that holds every weight exactly.
+    """
+    entries = np.empty(len(weights), np.int64)
+    exact = merging.pack_ranks(frozen(weights), entries)
+    entries.sort()
+    return entries, exact
 
 
 def ascending(weights: np.ndarray) -> np.ndarray:
     """A stable argsort, as int32."""
     if len(weights) < _FEW:
         return weights.argsort(kind="stable").astype(np.int32)
-    with np.errstate(over="ignore"):
-        single = weights.astype(np.float32)
-    order = _sorted_entries(single).astype(np.int32)
-    if (single == weights).all():
+    entries, exact = _sorted_entries(weights)
+    order = entries.astype(np.int32)
+    if exact:
         return order
     return order[np.argsort(weights[order], kind="stable")]  # all but sorted, and so quick
 
@@ -61,7 +60,7 @@ def average_linkage(
     """
     count = len(edges)
     means = weights.astype(np.float32) + np.float32(0)
-    heap = np.full(count + 5, np.iinfo(np.int64).max)
+    heap = np.full(count + 5, 2**63 - 1, np.int64)
     tables = (
         np.full(nodes, -1, np.int32),
         np.zeros(nodes, np.int32),
@@ -75,7 +74,7 @@ def average_linkage(
         np.maximum(lengths, _CORNER_LENGTH, dtype=np.float64),
         means,
         means.view(np.int32),
-        (_sorted_entries(means), heap),
+        (_sorted_entries(means)[0], heap),
         tables,
         kept,
     )

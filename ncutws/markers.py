@@ -130,8 +130,8 @@ def _seed_basins(
     shared[overruled] = True
     rivals = shared[marked]
     # Pieces with the same marker need not be told apart, so each marker gets one new basin.
-    new_seeds, pieces = np.unique(values[rivals], return_inverse=True)
-    split_basins(grid, relief, basins, places[rivals], count + 1 + pieces)
+    new_seeds = np.unique(values := values[rivals])
+    split_basins(grid, relief, basins, places[rivals], count + 1 + new_seeds.searchsorted(values))
     return np.concatenate([seeds[1:], new_seeds])
 
 

@@ -37,7 +37,7 @@ def find_passes(
     steps = neighbour_steps(basins.ndim, connectivity)
     later, shape = steps[len(steps) // 2 :], as_slices(basins).shape
     labels, heights = frozen(basins).reshape(-1), frozen(relief).reshape(-1)
-    slots = 1 << RECENT_BITS
+    slots = 1 << min(RECENT_BITS, count.bit_length() + 2)
     room = min(1 << 17, basins.size) + len(later) * shape[2] + slots + 1
 
     def record(rows: slice) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -26,9 +26,12 @@ def flooded(relief, mask=None):
     return Hierarchy(basins, graph.edges[kept], (1 + graph.passes[kept]) / 101)
 
 
-@given(seeds, st.sampled_from([1, 1e-12, 1e300]))
-def test_ascending_is_a_stable_argsort(seed, step):
-    weights = 1 + step * np.random.default_rng(seed).integers(-5, 5, 500 + seed % 200).astype(float)
+@pytest.mark.filterwarnings("ignore:overflow")  # uncompiled, the rounding to float32 warns
+@given(seeds, st.sampled_from([1, 1e-12, 1e300]), st.sampled_from([1, -0.0]))
+def test_ascending_is_a_stable_argsort(seed, step, middle):
+    rng = np.random.default_rng(seed)
+    weights = middle + step * rng.integers(-5, 5, 200 + seed % 200).astype(float)
+    weights *= rng.choice([-1, 1], len(weights))
     np.testing.assert_array_equal(ascending(weights), np.argsort(weights, kind="stable"))
 
 

@@ -16,6 +16,7 @@ from ncutws._kernels.neighbours import Grid, position
 
 LONGEST_STEP = 1024  # distances are integers, so that equal ways tie exactly
 _FAR = 2**31 - 1
+_BLOCK = 128  # pixels that are first tested together
 
 
 class Terrain(NamedTuple):
@@ -36,9 +37,13 @@ def list_members(
     """
     relief, basins, ways = terrain
     members, spare, count, wet = result[0], result[1], 0, 0
-    for pixel in range(run[0], run[1]):
-        members[np.uintp(count)] = pixel
-        count += int(lakes[np.uintp(basins[np.uintp(pixel)])] != 0)
+    for first in range(run[0], run[1], _BLOCK):
+        block, chosen = basins[first : min(first + _BLOCK, run[1])], 0
+        for x in range(len(block)):
+            chosen |= lakes[np.uintp(block[x])]
+        for x in range(len(block) if chosen else 0):
+            members[np.uintp(count)] = first + x
+            count += int(lakes[np.uintp(block[x])] != 0)
     for index in range(count):
         member = np.uintp(members[index])
         basin = np.uintp(basins[member])

@@ -7,6 +7,18 @@ from ncutws._kernels.union_find import find, union
 
 
 @kernel
+def pack_ranks(weights: np.ndarray, entries: np.ndarray) -> bool:
+    """Each index, below the bits of its weight as float32; return whether none was rounded."""
+    exact = True
+    for index in range(len(weights)):
+        single = np.float32(np.float32(weights[index]) + np.float32(0))  # turns -0 into 0
+        bits = np.int64(single.view(np.int32))
+        entries[index] = (bits ^ (bits >> 31) & 0x7FFFFFFF) << 32 | index
+        exact &= single == weights[index]
+    return exact
+
+
+@kernel
 def span(edges: np.ndarray, order: np.ndarray, parent: np.ndarray, kept: np.ndarray) -> int:
     """Kruskal's algorithm: keep the edges that join two trees, and return how many."""
     count = 0

@@ -30,6 +30,7 @@ def record_passes(
             for contact in range(contacts):
                 here, there = np.uintp(found[contact]), np.uintp(found[contact] + jump)
                 pair, slot = pair_at(labels, here, there)
+                slot &= np.uintp(len(recent) - 1)
                 # No branch could be predicted: write always, and count only what leaves the table.
                 old, height = recent[slot], lowest[slot]
                 pairs[np.uintp(count)], passes[np.uintp(count)] = old, height
