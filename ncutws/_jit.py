@@ -96,11 +96,12 @@ class _SourceCache(FunctionCache):
             super().save_overload(sig, data)
 
 
-def _compile(function: Compiled, **options: Any) -> Compiled:
+def _compile(function: Compiled, fastmath: bool = False, **options: Any) -> Compiled:
     if _numba.config.DISABLE_JIT:
         return function
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-    dispatcher = _numba.njit(**options)(function)
+    # Left unset, fastmath would be inherited from whichever caller is compiled first.
+    dispatcher = _numba.njit(fastmath=fastmath, **options)(function)
     with contextlib.suppress(RuntimeError, OSError):  # no writable folder: compile in each process
         dispatcher._cache = _SourceCache(function)
     return dispatcher
@@ -122,3 +123,8 @@ def float_kernel(function: Compiled) -> Compiled:
 def inline(function: Compiled) -> Compiled:
     """Compile a small step into the kernels that call it. Python cannot call it."""
     return _compile(function, forceinline=True, no_cpython_wrapper=True)
+
+
+def float_inline(function: Compiled) -> Compiled:
+    """An `inline` step with the liberties of a `float_kernel`."""
+    return _compile(function, fastmath=True, forceinline=True, no_cpython_wrapper=True)

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ncutws._jit import float_kernel, inline, kernel
+from ncutws._jit import float_inline, float_kernel, inline, kernel
 
 CHORD_REACH = 3  # pixels on each side of a crack that set its direction
 
 
-@inline
+@float_inline
 def _jump(vectors: np.ndarray, first: int, second: int) -> float:
     total = np.float32(0)
     if first != second and first != 0 and second != 0:

@@ -6,7 +6,7 @@ pitch, so that every pixel of the disc lies at a constant offset.
 
 import numpy as np
 
-from ncutws._jit import float_kernel, inline
+from ncutws._jit import float_inline, float_kernel
 
 RADIUS = 5
 COLUMNS, ROWS = 136, 80  # most discs in a tile
@@ -29,7 +29,7 @@ _ZERO, _ONE, _TWO, _FOUR = np.float32(0), np.float32(1), np.float32(2), np.float
 _TINY = np.float32(1e-6)
 
 
-@inline
+@float_inline
 def _wedge(plane: np.ndarray, at: int, wedge: int, small: bool) -> float:
     total = plane[at + _TAPS[wedge, 0]] + plane[at + _TAPS[wedge, 1]]
     if small:
@@ -38,13 +38,13 @@ def _wedge(plane: np.ndarray, at: int, wedge: int, small: bool) -> float:
     return total + outer + plane[at + _TAPS[wedge, 4]]
 
 
-@inline
+@float_inline
 def _opposite(plane: np.ndarray, at: int, wedge: int, small: bool) -> tuple[float, float]:
     one, other = _wedge(plane, at, wedge, small), _wedge(plane, at, wedge + 8, small)
     return one + other, one - other
 
 
-@inline
+@float_inline
 def _add_row(plane: np.ndarray, out: np.ndarray, count: int, small: bool) -> None:
     first = len(_TAPS) - 16  # 0, but no literal: Numba would compile a copy for each wedge
     for x in range(count):
@@ -77,7 +77,7 @@ def _add_row(plane: np.ndarray, out: np.ndarray, count: int, small: bool) -> Non
         out[x + 7 * PLANE] += scale * g7 * g7
 
 
-@inline
+@float_inline
 def _cubic_spline(distance: float) -> float:
     """Six times the cubic B-spline, a close and cheap stand-in for a Gaussian."""
     outer, inner = max(_ZERO, _TWO - distance), max(_ZERO, _ONE - distance)

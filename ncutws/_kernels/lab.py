@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ncutws._jit import float_kernel, inline, kernel
+from ncutws._jit import float_inline, float_kernel, inline, kernel
 from ncutws._kernels.adjacency import greater, lesser
 
 # Linear RGB to XYZ, over the white point.
@@ -34,7 +34,7 @@ def split_channels(pixels: np.ndarray, scaling: tuple[float, float], planes: np.
                 plane[at] = (0.5 * source[np.uintp(channels * at)] - offset) * gain
 
 
-@inline
+@float_inline
 def lab_curve(red: float, green: float, blue: float, row: int) -> float:
     value = _XYZ[row, 0] * red + _XYZ[row, 1] * green + _XYZ[row, 2] * blue
     above = max(value, _KNEE)
@@ -47,7 +47,7 @@ def lab_curve(red: float, green: float, blue: float, row: int) -> float:
     return above * inverse * inverse + np.float32(7.787) * (value - above)
 
 
-@inline
+@float_inline
 def _linear(value: float) -> float:
     return value * value * np.sqrt(value)
 

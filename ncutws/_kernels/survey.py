@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ncutws._jit import float_kernel, inline, kernel
+from ncutws._jit import float_inline, float_kernel, kernel
 from ncutws._kernels.lab import lab_curve
 
 BINS = 16
@@ -40,13 +40,13 @@ def to_lab(rgb: np.ndarray, lab: np.ndarray) -> None:
         lab[3 * pixel + 2] = real(2 * CHROMA_GAIN) * (y - z) * coloured
 
 
-@inline
+@float_inline
 def _squash(value: Any, middle: float) -> Any:
     """Spread all numbers over (-1, 1), with `middle` at one half."""
     return value / (abs(value) + np.float32(middle))
 
 
-@inline
+@float_inline
 def _place_slopes(
     light: np.ndarray, y: int, gain: float, bins: np.ndarray, slopes: np.ndarray, votes: np.ndarray
 ) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ncutws._jit import float_kernel, inline
+from ncutws._jit import float_inline, float_kernel
 from ncutws._kernels.survey import (
     AREA,
     BINS,
@@ -29,7 +29,7 @@ _SOFT_DIRECTIONS = 3 * BINS + 8  # where the eight bins of direction at the larg
 _COSINES, _SINES = (turn(np.arange(8) * np.pi / 4) for turn in (np.cos, np.sin))
 
 
-@inline
+@float_inline
 def _variance(sums: np.ndarray, product: int, first: int, second: int) -> Any:
     return (sums[product] - sums[first] * sums[second] / sums[AREA]) / sums[AREA]
 
