@@ -14,9 +14,9 @@ from pathlib import Path
 
 from bench import inputs, suites
 from bench.harness import peak_bytes, seconds
+from bench.report import compare, summarise, table_row
 
 SUITES = [module.name for module in pkgutil.iter_modules(suites.__path__)]
-REGRESSION = 1.25  # times slower or larger
 
 
 def measure(case, data, with_peers, budget):
@@ -37,44 +37,6 @@ def measure(case, data, with_peers, budget):
     }
 
 
-def duration(elapsed):
-    return f"{elapsed:.3g} s" if elapsed >= 0.9995 else f"{1000 * elapsed:.3g} ms"
-
-
-def table_row(row):
-    ours = row["seconds"]
-    peers = sorted(row["peers"].items(), key=lambda item: item[1])
-    ratios = [f"{theirs / ours:.1f}x {name} ({duration(theirs)})" for name, theirs in peers]
-    cells = (
-        row["case"],
-        row["input"],
-        duration(ours),
-        f"{row['pixels'] / ours / 1e6:.3g}",
-        f"{row['bytes'] / row['pixels']:.1f}",
-        f"{row['first_call']:.1f} s",
-        "; ".join(ratios) or f"as long as {ours / row['copy']:.0f} copies",
-    )
-    return f"| {' | '.join(cells)} |"
-
-
-def compare(before_path, after_path):
-    """Print how each row changed, the worst first, and return whether any regressed."""
-    before, after = (
-        {(row["case"], row["input"]): row for row in json.loads(path.read_text())}
-        for path in (before_path, after_path)
-    )
-    changes = [
-        (*(after[key][figure] / before[key][figure] for figure in ("seconds", "bytes")), key)
-        for key in before.keys() & after.keys()
-    ]
-    for slower, larger, key in sorted(changes, reverse=True):
-        verdict = "REGRESSION" if max(slower, larger) > REGRESSION else ""
-        print(f"{slower:6.2f}x time {larger:6.2f}x memory  {': '.join(key)}  {verdict}")
-    for key in sorted(before.keys() ^ after.keys()):
-        print(f"only in {before_path if key in before else after_path}: {': '.join(key)}")
-    return any(max(slower, larger) > REGRESSION for slower, larger, _ in changes)
-
-
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -89,6 +51,7 @@ def parse_arguments():
     add("--cold", action="store_true", help="start without compiled kernels")
     add("--save", type=Path, help="write the run as JSON")
     add("--compare", nargs=2, type=Path, metavar=("BEFORE", "AFTER"), help="two saved runs")
+    add("--summary", nargs="+", type=Path, metavar="RUN", help="each call's range over saved runs")
     return parser.parse_args()
 
 
@@ -114,6 +77,8 @@ def main():
     arguments = parse_arguments()
     if arguments.compare:
         sys.exit(compare(*arguments.compare))
+    if arguments.summary:
+        sys.exit(summarise(arguments.summary))
     with tempfile.TemporaryDirectory() as empty:
         if arguments.cold:
             os.environ["NUMBA_CACHE_DIR"] = empty

@@ -1,5 +1,8 @@
 """The path from an image to its regions."""
 
+import tempfile
+from pathlib import Path
+
 import cv2
 import diplib as dip
 import higra as hg
@@ -37,6 +40,11 @@ def cases(data):
             hg.get_4_adjacency_graph(basins.shape), basins
         )
     yield Case("region_graph", lambda: ncutws.region_graph(basins, image), peers)
+    if small:
+        graph = ncutws.region_graph(basins, image)
+        yield Case("RegionGraph.adjacency", lambda: graph.adjacency(2))
+        yield Case("normalized_cut", lambda: ncutws.normalized_cut(graph))
+        yield Case("eigenvector_image", lambda: ncutws.eigenvector_image(graph))
     yield Case("segment_ncut", lambda: ncutws.segment_ncut(image), {} if small else flood)
 
     peers = {}
@@ -53,10 +61,17 @@ def cases(data):
     )
     yield Case("build_hierarchy, contours=", lambda: ncutws.build_hierarchy(image, relief))
 
-    tree = ncutws.build_hierarchy(image)
-    yield Case("Hierarchy.cut", tree.cut)
-    if not data.is_volume:
-        yield Case("Hierarchy.ucm", tree.ucm)
+    yield from hierarchy_cases(ncutws.build_hierarchy(image))
+
+
+def hierarchy_cases(tree):
+    for call in [tree.cut, tree.contour_map, tree.to_linkage] + [tree.ucm] * (len(tree.shape) == 2):
+        yield Case(f"Hierarchy.{call.__name__}", call)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "tree.npz")
+        tree.save(path)
+        yield Case("Hierarchy.save", lambda: tree.save(path))
+        yield Case("Hierarchy.load", lambda: ncutws.Hierarchy.load(path))
 
 
 def gradient_peers(data):

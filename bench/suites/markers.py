@@ -8,6 +8,8 @@ from skimage import segmentation
 import ncutws
 from bench.harness import Case
 
+SMALL = 2_000_000  # pixels; above this, the slowest peer is left out
+
 
 def cases(data):
     relief = ncutws.gradient(data.image)
@@ -27,7 +29,11 @@ def cases(data):
                 flags={"labels", "no gaps"},
             ),
         }
+        if data.pixels > SMALL:
+            del peers["scikit-image"]
         if data.image.dtype == np.uint8 and not data.is_volume:
             # OpenCV takes the image, and writes into its markers.
             peers["OpenCV"] = lambda: cv2.watershed(data.image, markers.copy())
         yield Case(name, lambda heights=heights: ncutws.watershed(heights, markers), peers)
+    yield Case("watershed, lines", lambda: ncutws.watershed(relief, markers, lines=True))
+    yield Case("watershed, minima", lambda: ncutws.watershed(relief))
