@@ -1,5 +1,6 @@
 import os
 import signal
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -49,6 +50,25 @@ def spiral(size):
             grid[tuple(place)], place, count = count, place + step, count + 1
         step = np.array([step[1], -step[0]])
     return grid
+
+
+@given(cases(), st.data())
+def test_a_halo_stops_at_the_edge(case, choices):
+    relief, lazy, _ = case
+    reaches = (st.integers(0, min(sizes)) for sizes in lazy.chunks)
+    halo = [choices.draw(st.tuples(reach, reach)) for reach in reaches]
+    places = []
+    for sizes, (before, after) in zip(lazy.chunks, halo, strict=True):
+        along, spans = np.arange(sum(sizes)), pairwise(np.cumsum((0, *sizes)))
+        places.append(np.concatenate([along[max(a - before, 0) : b + after] for a, b in spans]))
+    grown = chunked._halo.with_halo(lazy, halo)
+    assert grown.shape == tuple(map(len, places))
+    np.testing.assert_array_equal(grown.compute(scheduler="sync"), relief[np.ix_(*places)])
+
+
+def test_a_volume_gets_chunks_with_long_rows():
+    store = zarr.zeros((1000,) * 3, chunks=(128,) * 3, dtype=np.uint8)
+    assert chunked.gradient(store).chunksize == (128, 128, 256)
 
 
 @given(cases((np.float32, np.uint8)))

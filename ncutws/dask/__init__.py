@@ -14,8 +14,9 @@ from ncutws.dask._gradient import gradient  # noqa: E402
 from ncutws.dask._graph import ChunkedGraph, region_graph  # noqa: E402
 from ncutws.dask._hierarchy import ChunkedHierarchy, build_hierarchy, segment  # noqa: E402
 from ncutws.dask._rainfall import rainfall  # noqa: E402
-from ncutws.dask._storage import read_image, read_picture, write_zarr  # noqa: E402
+from ncutws.dask._reading import read_image, read_picture  # noqa: E402
 from ncutws.dask._watershed import watershed  # noqa: E402
+from ncutws.dask._writing import write_zarr  # noqa: E402
 
 __all__ = [
     "ChunkedGraph",

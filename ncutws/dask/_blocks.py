@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import dask
 import dask.array as da
 import numpy as np
-from dask.array.overlap import ensure_minimum_chunksize, overlap
+from dask.array.overlap import ensure_minimum_chunksize
 
 from ncutws._checks import check_grid, frozen
 from ncutws._grid import relabel
 from ncutws._kernels.chunks import list_runs
 from ncutws._progress import Bar
 from ncutws._threads import using_workers, worker_count
+from ncutws.dask._halo import with_halo
 
 Chunks = tuple[tuple[int, ...], ...]
 
@@ -87,9 +88,7 @@ class Tiling:
                 arguments += [array, ()]
             elif array is not None:
                 array = array.rechunk(self.chunks + (-1,) * (array.ndim - len(axes)))
-                if any(map(any, self.halo)):
-                    array = overlap(array, dict(enumerate(self.halo)), "none", allow_rechunk=False)
-                arguments += [array, tuple(range(array.ndim))]
+                arguments += [with_halo(array, self.halo), tuple(range(array.ndim))]
             else:
                 arguments += [None, None]
         return da.blockwise(
@@ -126,7 +125,7 @@ def box(value: Any, ndim: int) -> np.ndarray:
 
 def compute(*collections: Any, title: str, progress: bool) -> Any:
     """``dask.compute`` within the allowed threads, or on the active cluster."""
-    if (client := active_client()) is not None:
+    if (client := getattr(dask.base.get_scheduler(), "__self__", None)) is not None:
         futures = client.compute(list(collections))
         if progress:
             from distributed import progress as show
@@ -151,10 +150,6 @@ def release_memory() -> None:
     """glibc keeps what the chunks' many small arrays took, and cannot use it for large ones."""
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
         libc.malloc_trim(0)
-
-
-def active_client() -> Any:
-    return getattr(dask.base.get_scheduler(), "__self__", None)
 
 
 def local_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -88,17 +88,20 @@ def join_graph(labels: Any, lazy: da.Array, spacing: Any, progress: bool) -> Chu
     count = max(int(part["nodes"][-1]) for part in parts) + 1
     if count > sum(len(part["nodes"]) for part in parts):
         raise ValueError(f"basins must be labelled 1..n without gaps, but reaches {count}")
-    sums = np.zeros((count, parts[0]["sums"].shape[1]))
+    sums = np.zeros((len(parts[0]["sums"]), count))
     for part in parts:
-        sums[part.pop("nodes")] += part.pop("sums")
-    areas = sums[:, 0].astype(np.int64)
+        for total, share in zip(sums, part.pop("sums"), strict=True):
+            np.add.at(total, part["nodes"], share)
+        del part["nodes"]
+    areas = sums[0].astype(np.int64)
     if not areas.all():
         raise ValueError(
             f"basins must be labelled 1..n without gaps, but {areas.argmin() + 1} is missing"
         )
-    sums /= areas[:, np.newaxis]
-    centroids, means = sums[:, 1 : labels.ndim + 1] * spacing, sums[:, labels.ndim + 1 :].copy()
-    del sums
+    sums /= areas
+    centroids, means = (rows.T.copy() for rows in np.split(sums[1:], [labels.ndim]))
+    centroids *= spacing
+    del sums, total
 
     edges, places = distinct_edges(joined("edges"), count)
     lengths = sum_by(places, joined("lengths").astype(np.int64), len(edges))
@@ -126,18 +129,20 @@ def measure(
     nodes, inside = (values - 1).astype(np.int32), labels != 0
     image = None if pixels is None else _checks.as_image(pixels, -1, inside, fill=False)
     heights = None if relief is None else _checks.as_relief(relief, inside)[0]
-    halo = labels.copy()
-    halo[block.own] = 0
-
-    measured = np.column_stack(measure_regions(labels - halo, image))
-    measured[:, 1 : labels.ndim + 1] += [part.start for part in block.place]
-    measured[:, 1:] *= measured[:, :1]
-    sums = np.zeros((len(nodes), measured.shape[1]))
-    sums[: len(measured)] = measured
-
-    # The faces within the halo are the next chunks' to count.
     whole = find_borders(labels, len(nodes), connectivity, heights)
+
+    # The halo, and the faces within it, are the next chunks' to count.
+    halo = np.zeros(labels.shape, labels.dtype)
+    for axis, own in enumerate(block.own):
+        after = (*block.own[:axis], slice(own.stop, None))
+        halo[after], labels[after] = labels[after], 0
     extra = find_borders(halo, len(nodes), 1, heights)
+
+    areas, centroids, means = measure_regions(labels, image)
+    sums = np.zeros((1 + labels.ndim + means.shape[1], len(nodes)))
+    measured = np.concatenate([areas[np.newaxis], centroids.T, means.T], out=sums[:, : len(areas)])
+    measured[1 : labels.ndim + 1] += [[part.start] for part in block.place]
+    measured[1:] *= measured[0]
     part = {
         "nodes": nodes,
         "sums": sums,

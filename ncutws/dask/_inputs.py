@@ -53,10 +53,12 @@ def from_store(store: Any, side: int | None = None) -> da.Array:
     long = [axis for axis, length in enumerate(shape) if length > 4]
     chunks = [size if axis in long else shape[axis] for axis, size in enumerate(stored)]
     wanted = CHUNK_PIXELS if side is None else side ** len(long)
+    # Kernels work along rows, which in a cube would be short.
+    stretch = {long[-1]: 4} if side is None and len(long) > 2 else {}
     while math.prod(chunks[axis] for axis in long) < wanted:
         if not (growing := [axis for axis in long if chunks[axis] < shape[axis]]):
             break
-        axis = min(growing, key=chunks.__getitem__)
+        axis = min(growing, key=lambda axis: chunks[axis] / stretch.get(axis, 1))
         chunks[axis] = min(shape[axis], chunks[axis] + stored[axis])
     meta = np.empty((0,) * len(shape), store.dtype)
     return da.from_array(store, tuple(chunks), name=False, meta=meta)

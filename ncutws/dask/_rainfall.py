@@ -11,12 +11,12 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.array.overlap import overlap
 
 from ncutws._checks import check_connectivity
 from ncutws._threads import using_workers
 from ncutws.dask import _seams
 from ncutws.dask._blocks import Block, Tiling, compute
+from ncutws.dask._halo import with_halo
 from ncutws.dask._inputs import as_grid, as_mask
 from ncutws.dask._window import HALO, Window
 
@@ -80,8 +80,7 @@ class Basins:
         self.tiling = tiling = Tiling(source.chunks[: len(reach) or None], halo, halo)
         self.arrays, self.open = (source, mask), functools.partial(_open, derive, connectivity)
         surveys = tiling.gather(functools.partial(_survey, self.open), *self.arrays)
-        around = overlap(surveys, {a: int(n > 1) for a, n in enumerate(tiling.counts)}, "none")
-        ties = around.map_blocks(
+        ties = with_halo(surveys, [(1, 1)] * surveys.ndim).map_blocks(
             _seams.tie, keep_faces=derive is not None, chunks=surveys.chunks, meta=surveys._meta
         )
         (found,) = compute(ties, title="basins", progress=progress)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ncutws.dask._blocks import Tiling, box
-from ncutws.dask._window import Step, Window, layers
+from ncutws.dask._halo import Step
+from ncutws.dask._window import Window, layers
 from ncutws.edges import components, distinct_edges
 
 MAX_INT32_LABEL = 2**31 - 1
@@ -34,7 +35,7 @@ def survey(window: Window) -> _Survey:
     window.open_exits()
     faces = {step: window.sinks_of(part) for step, part in layers(own, relief.shape, 0).items()}
     rings = {step: window.sinks_of(part) for step, part in window.rings.items()}
-    shared = np.unique(np.concatenate([[0], *faces.values()]))[1:]
+    shared = np.flatnonzero(np.bincount(np.concatenate([[0], *faces.values()])))[1:]
     places = np.full(numbers.shape[1], -1, np.int32)
     places[shared] = np.arange(len(shared))
     seams = _Seams(

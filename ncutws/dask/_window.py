@@ -10,10 +10,9 @@ from ncutws._kernels.chunks import find_roots, look_up_box, number_pits
 from ncutws._kernels.rainfall import drain, join_pits
 from ncutws.basins import link_downhill
 from ncutws.dask._blocks import Block
+from ncutws.dask._halo import Step
 
 HALO = 2
-
-Step = tuple[int, ...]
 
 
 class Window:
