@@ -65,14 +65,16 @@ def _cut_dictionaries(rag: nx.Graph, thresh: float, in_place: bool) -> np.ndarra
             continue
         regions[first], reached = count, [first]
         for node in reached:
-            around = neighbours[node]
-            for other, edge in list(around.items()):
+            around, heavy = neighbours[node], []
+            for other, edge in around.items():
                 if edge["weight"] >= thresh:
-                    if in_place:
-                        del around[other]
-                        neighbours[other].pop(node, None)
+                    heavy.append(other)
                 elif regions[other] < 0:
                     regions[other] = count
                     reached.append(other)
+            for other in heavy if in_place else ():
+                del around[other]
+                if other != node:
+                    del neighbours[other][node]
         count += 1
     return np.fromiter(regions.values(), np.int32, len(regions))
