@@ -1,10 +1,14 @@
-"""The drop-in beside scikit-image. Each cut leaves its graph as it was."""
+"""The drop-in beside scikit-image. Each cut leaves its graph as it was.
 
+Cases whose work does not depend on the image's type run on uint8 images only.
+"""
+
+import contextlib
 import copy
-import functools
 
 import numpy as np
 import skimage
+from scipy.sparse.linalg import ArpackError
 
 import ncutws
 from bench.harness import Case
@@ -12,13 +16,22 @@ from ncutws import skimage as dropin
 
 MARKERS = 500
 NODES = 400
-SLOW_PIXELS = 1 << 20  # scikit-image's `rag_mean_color` takes seconds for each megapixel
+# Past these sizes scikit-image takes over ten seconds.
+SLOW_FLOOD_PIXELS = 13_000_000
+SLOW_VARIANT_PIXELS = 2_000_000
+SLOW_GRAPH_PIXELS = 1_000_000
+SLOW_NODES = 600
 
 
 def cases(data):
     relief = ncutws.gradient(data.image)
-    yield from watersheds(relief)
-    yield from graphs(data, relief)
+    yield from watersheds(data, relief)
+    grid = dropin.segmentation.watershed(
+        relief, min(NODES, relief.size // 40), compactness=0.1 * float(relief.mean())
+    )
+    yield from builders(data, relief, grid)
+    if data.image.dtype == np.uint8:
+        yield from cuts(data, relief, grid)
 
 
 def both(name, call, with_peer=True):
@@ -27,40 +40,49 @@ def both(name, call, with_peer=True):
     return Case(f"skimage.{name}", lambda: call(dropin), peers)
 
 
-def watersheds(relief):
-    count = min(MARKERS, relief.size // 200 + 2)
+def converted(relief, dtype):
+    """Integers fill their range."""
+    if dtype.kind == "f":
+        return relief.astype(dtype)
+    return (relief / max(relief.max(), 1e-30) * np.iinfo(dtype).max).astype(dtype)
+
+
+def watersheds(data, relief):
+    count, dtype = min(MARKERS, relief.size // 200 + 2), data.image.dtype
     markers = np.zeros(relief.shape, np.int32)
     places = np.random.default_rng(0).choice(relief.size, count, replace=False)
     markers.flat[places] = np.arange(1, count + 1)
-    rounded = (relief * (255 / max(relief.max(), 1e-30))).astype(np.uint8)
-    modes = {
-        "": (relief, markers, {}),
-        ", lines": (relief, markers, {"watershed_line": True}),
-        ", compact": (relief, markers, {"compactness": 0.01 * float(relief.mean())}),
-        ", uint8 (tied markers)": (rounded, markers, {}),
-        ", minima": (relief, None, {}),
-    }
-    for name, (heights, seeds, options) in modes.items():
-        yield both(
+
+    def case(name, most_pixels, *arguments, **options):
+        return both(
             f"watershed{name}",
-            lambda ski, h=heights, s=seeds, o=options: ski.segmentation.watershed(h, s, **o),
-            with_peer=relief.size < 13_000_000 or not name,
+            lambda ski: ski.segmentation.watershed(*arguments, **options),
+            relief.size < most_pixels,
         )
 
+    most = SLOW_FLOOD_PIXELS // (3 if data.is_volume else 1)
+    yield case(f", {dtype} relief", most, converted(relief, dtype), markers)
+    if dtype == np.uint8:
+        yield case("", most, relief, markers)
+        yield case(", lines", SLOW_VARIANT_PIXELS, relief, markers, watershed_line=True)
+        compactness = 0.01 * float(relief.mean())
+        yield case(", compact", SLOW_VARIANT_PIXELS, relief, markers, compactness=compactness)
+        yield case(", minima", SLOW_VARIANT_PIXELS, relief)
 
-def graphs(data, relief):
-    top = float(data.image.max())
-    image = data.image if data.image.dtype == np.uint8 else data.image * (255 / max(top, 1e-30))
-    grid = dropin.segmentation.watershed(
-        relief, min(NODES, relief.size // 40), compactness=0.1 * float(relief.mean())
-    )
-    small = data.pixels < SLOW_PIXELS
-    yield both("rag_mean_color", lambda ski: ski.graph.rag_mean_color(image, grid), small)
-    yield both("rag_boundary", lambda ski: ski.graph.rag_boundary(grid, relief))
 
+def builders(data, relief, grid):
+    small = data.pixels < SLOW_GRAPH_PIXELS
+    yield both("rag_mean_color", lambda ski: ski.graph.rag_mean_color(data.image, grid), small)
+    edge_map = relief.astype(np.result_type(data.image, relief))
+    yield both("rag_boundary", lambda ski: ski.graph.rag_boundary(grid, edge_map))
+    if data.image.dtype == np.uint8:
+        yield both("RAG", lambda ski: ski.graph.RAG(grid), small)
+
+
+def cuts(data, relief, grid):
     def prepared(labels, mode):
         """Each package's own kind of graph. Ours is copied, so that each call finds it fresh."""
-        ours = dropin.graph.rag_mean_color(image, labels, mode=mode)
+        ours = dropin.graph.rag_mean_color(data.image, labels, mode=mode)
         theirs = skimage.graph.RAG(data=copy.copy(ours))
         return lambda ski: copy.copy(ours) if ski is dropin else theirs
 
@@ -69,21 +91,28 @@ def graphs(data, relief):
         "cut_threshold", lambda ski: ski.graph.cut_threshold(grid, distances(ski), 20, False)
     )
     yield both(
+        "cut_threshold, NetworkX graph",
+        lambda ski: ski.graph.cut_threshold(grid, distances(skimage), 20, False),
+    )
+    yield both(
         "merge_hierarchical",
         lambda ski: ski.graph.merge_hierarchical(
             grid, distances(ski), 35, True, True, add_colours, colour_distance
         ),
     )
 
-    def cut_normalized(labels, graphs, ski):
-        return ski.graph.cut_normalized(labels, graphs(ski), in_place=False, rng=0)
+    def normalized(name, labels):
+        similarities = prepared(labels, "similarity")
 
-    call = functools.partial(cut_normalized, grid, prepared(grid, "similarity"))
-    yield both("cut_normalized, superpixels", call)
+        def cut(ski):
+            with contextlib.suppress(ArpackError):  # the peer's time is then a lower bound
+                ski.graph.cut_normalized(labels, similarities(ski), in_place=False, rng=0)
+
+        return both(f"cut_normalized, {name}", cut, len(similarities(dropin)) < SLOW_NODES)
+
+    yield normalized("superpixels", grid)
     if data.pixels < 200_000 and not data.is_volume:
-        basins = ncutws.rainfall(relief)
-        call = functools.partial(cut_normalized, basins, prepared(basins, "similarity"))
-        yield both("cut_normalized, basins", call, with_peer=basins.max() < 2000)
+        yield normalized("basins", ncutws.rainfall(relief))
 
 
 def add_colours(rag, src, dst):
