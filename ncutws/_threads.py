@@ -101,6 +101,11 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     return results
 
 
+def side_by_side(*jobs: Callable[[], Any], worthwhile: bool = True) -> list[Any]:
+    """The results of unlike jobs, on threads unless they are too small for that."""
+    return parallel_map(lambda job: job(), jobs) if worthwhile else [job() for job in jobs]
+
+
 def bands(count: int, item_size: int = 1, band_size: int = BAND_PIXELS) -> list[slice]:
     """Split ``range(count)`` evenly into runs of at most about `band_size` / `item_size` items.
 

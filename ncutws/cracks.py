@@ -1,5 +1,7 @@
 """From values on the borders between basins to a map of pixels. Arguments are trusted."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ncutws._checks import frozen
@@ -8,6 +10,7 @@ from ncutws._kernels.adjacency import RECENT_BITS
 from ncutws._kernels.cracks import draw_cracks, record_cracks
 from ncutws._threads import bands, parallel_map
 from ncutws.graph import contact_scratch, unpack_pairs
+from ncutws.linkage import first_joins
 
 _LEAST_BAND_SLICES = 6  # each band also reads the slice before it
 
@@ -15,14 +18,14 @@ _LEAST_BAND_SLICES = 6  # each band also reads the slice before it
 class Cracks:
     """The pixel faces between basins. `pairs` lists the basins that share some, with repeats.
 
-    Only the faces across the last `axes` count.
+    Only the faces across `axes` count; by default, all.
     """
 
-    def __init__(self, basins: np.ndarray, relief: np.ndarray, axes: int = 3) -> None:
-        faces, shape = (
-            neighbour_steps(basins.ndim, 1)[basins.ndim :][:axes],
-            as_slices(basins).shape,
-        )
+    def __init__(
+        self, basins: np.ndarray, relief: np.ndarray, axes: Sequence[int] | None = None
+    ) -> None:
+        steps, shape = neighbour_steps(basins.ndim, 1), as_slices(basins).shape
+        faces = frozen(steps[basins.ndim :] if axes is None else steps[::-1][list(axes)])
         labels, heights = frozen(basins).reshape(-1), frozen(relief).reshape(-1)
         plane = shape[1] * shape[2]
 
@@ -52,3 +55,16 @@ class Cracks:
 
         parallel_map(draw_band, range(len(self._pixels)))
         return result
+
+
+def draw_merges(
+    basins: np.ndarray, count: int, merges: np.ndarray, values: np.ndarray, axes: Sequence[int]
+) -> np.ndarray:
+    """On each pixel, the greatest value of the merges that join it to the next along `axes`.
+
+    `values` has one more entry, for the borders that no merge removes. Those of a mask are such.
+    """
+    cracks = Cracks(basins + 1, np.zeros(basins.shape, np.uint8), axes)
+    # Callers may hold on to their labels and change them; the clip keeps that harmless.
+    joins = first_joins(merges + 1, count + 1, cracks.pairs.clip(0, count))
+    return cracks.draw(values.take(joins), values.dtype.type)

@@ -12,10 +12,9 @@ from ncutws._display import to_rgb
 from ncutws._kernels.outlines import draw_borders
 from ncutws._regions import compact_labels, pixels_under
 from ncutws._threads import bands, parallel_map, using_workers
-from ncutws.cracks import Cracks
+from ncutws.cracks import draw_merges
 from ncutws.graph import measure_regions
 from ncutws.hierarchy import Hierarchy
-from ncutws.linkage import first_joins
 
 __all__ = ["contact_sheet", "mean_colors", "outlines", "preview_png", "ucm"]
 
@@ -191,12 +190,9 @@ def _thickness(chosen: int | None, shape: tuple[int, ...]) -> int:
 
 
 def _draw_levels(tree: Hierarchy, basins: np.ndarray, thickness: int) -> np.ndarray:
-    # Label 0 is a node too, which no merge reaches.
-    cracks = Cracks(basins + 1, np.zeros(basins.shape, np.uint8), axes=2)
-    joins = first_joins(tree.merges + 1, tree.n_basins + 1, cracks.pairs.clip(0, tree.n_basins))
     top = tree.levels.max(initial=0) or 1
     shades = np.rint(255 * (1 - np.append(tree.levels / top, 1))).astype(np.uint8)
-    picture = ~cracks.draw((~shades).take(joins), np.uint8)
+    picture = ~draw_merges(basins, tree.n_basins, tree.merges, ~shades, range(basins.ndim)[-2:])
     for axis in (-1, -2):
         thin, thick = np.moveaxis(picture.copy(), axis, 0), np.moveaxis(picture, axis, 0)
         for shift in range(1, thickness // 2 + 1):

@@ -10,9 +10,11 @@ from ncutws import _checks
 from ncutws._checks import frozen
 from ncutws._files import PathLike, atomic_write
 from ncutws._grid import relabel
+from ncutws._kernels.cracks import interleave_cracks
 from ncutws._threads import bands, parallel_map, using_workers
+from ncutws.cracks import draw_merges
 from ncutws.edges import components
-from ncutws.linkage import child_sums, first_joins, merge_children
+from ncutws.linkage import child_sums, merge_children
 
 FORMAT_VERSION = 1
 _VERSION_KEY = "ncutws_hierarchy"
@@ -128,26 +130,10 @@ class Hierarchy:
         with using_workers(workers):
             return relabel(self.basins, table)
 
-    def _border_levels(self, axis: int, dtype: type = np.float64) -> np.ndarray:
-        """The level at which each pixel joins the next one along `axis`; 1 if it never does."""
-        first = self.basins[(slice(None),) * axis + (slice(None, -1),)]
-        second = self.basins[(slice(None),) * axis + (slice(1, None),)]
-        differ = first != second
-        pairs = np.stack([first[differ], second[differ]], axis=1)
-        # Label 0 is a node too, which no merge reaches.
-        np.clip(pairs, 0, self.n_basins, out=pairs)
-        joins = first_joins(self.merges + 1, self.n_basins + 1, pairs)
-        result: np.ndarray = np.zeros(first.shape, dtype)
-        result[differ] = np.append(self.levels, 1)[joins]
-        return result
-
     def contour_map(self) -> np.ndarray:
         """The highest level between each pixel and the next along any axis, as float32."""
-        result = np.zeros(self.shape, np.float32)
-        for axis in range(len(self.shape)):
-            before = result[(slice(None),) * axis + (slice(None, -1),)]
-            np.maximum(before, self._border_levels(axis, np.float32), out=before)
-        return result
+        levels = np.append(self.levels, 1).astype(np.float32)
+        return draw_merges(self.basins, self.n_basins, self.merges, levels, range(len(self.shape)))
 
     def ucm(self) -> np.ndarray:
         """The ultrametric contour map, as BSDS500 stores it.
@@ -161,16 +147,18 @@ class Hierarchy:
         if len(self.shape) != 2:
             raise ValueError(f"a contour map needs a 2-D hierarchy, not one of shape {self.shape}")
         height, width = self.shape
-        ucm = np.zeros((2 * height + 1, 2 * width + 1))
-        ucm[2:-1:2, 1::2], ucm[1::2, 2:-1:2] = parallel_map(self._border_levels, (0, 1))
-
-        def fill_corners(rows: slice) -> None:
-            band = ucm[2 * rows.start + 1 : 2 * rows.stop + 2]
-            across = np.maximum(band[1::2, 1:-2:2], band[1::2, 3::2])
-            down = np.maximum(band[:-1:2, 2:-1:2], band[2::2, 2:-1:2])
-            np.maximum(across, down, out=band[1::2, 2:-1:2])
-
-        parallel_map(fill_corners, bands(height - 1, width))
+        levels, ucm = (
+            np.concatenate([(0,), self.levels, (1,)]),
+            np.empty((2 * height + 1, 2 * width + 1)),
+        )
+        places = np.arange(1, len(levels), dtype=np.int32)
+        below, right = (
+            draw_merges(self.basins, self.n_basins, self.merges, places, [axis]) for axis in (0, 1)
+        )
+        parallel_map(
+            lambda rows: interleave_cracks(below, right, levels, (rows.start, rows.stop), ucm),
+            bands(height, width),
+        )
         ucm[0], ucm[-1] = ucm[1], ucm[-2]
         ucm[:, 0], ucm[:, -1] = ucm[:, 1], ucm[:, -2]
         return ucm

@@ -49,3 +49,21 @@ def draw_cracks(
     for crack in range(len(pixels)):
         pixel = np.uintp(pixels[crack])
         result[pixel] = greater(result[pixel], values[np.uintp(places[crack])])
+
+
+@kernel
+def interleave_cracks(
+    below: np.ndarray, right: np.ndarray, levels: np.ndarray, rows: tuple[int, int], ucm: np.ndarray
+) -> None:
+    """Write some rows of pixels into a contour map, each with its two cracks and their corner.
+
+    `below` and `right` hold places in the rising `levels`.
+    """
+    height, width = below.shape
+    for y in range(rows[0], rows[1]):
+        upper, lower, onward = ucm[2 * y + 1, 1:], ucm[2 * y + 2, 1:], right[min(y + 1, height - 1)]
+        for x in range(width):
+            under, beside = below[y, x], right[y, x]
+            corner = max(under, beside, below[y, np.uintp(min(x + 1, width - 1))], onward[x])
+            upper[2 * x], upper[2 * x + 1] = 0, levels[np.uintp(beside)]
+            lower[2 * x], lower[2 * x + 1] = levels[np.uintp(under)], levels[np.uintp(corner)]

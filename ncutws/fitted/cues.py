@@ -10,7 +10,7 @@ from ncutws._kernels import cues as kernels
 from ncutws._kernels import traits
 from ncutws._kernels.cues import Lists
 from ncutws._kernels.survey import GRAIN, HISTOGRAMS
-from ncutws._threads import parallel_map, using_workers
+from ncutws._threads import side_by_side
 from ncutws.edges import neighbour_lists, sum_around
 from ncutws.fitted.survey import CREST, DIRECTION, SCORES, STEPS, Regions
 
@@ -75,8 +75,7 @@ def describe_borders(regions: Regions, scene: np.ndarray, outlook: Outlook | Non
             marked = 1 - np.exp(outlook.sides / -_MARKER_AREAS)
             np.multiply(marked[:, 0], marked[:, 1], out=table[rows["stochastic"]])
 
-    with using_workers(1 if len(scores) < _PARALLEL_EDGES else None):
-        parallel_map(lambda job: job(), (histogram_cues, local_cues))
+    side_by_side(histogram_cues, local_cues, worthwhile=len(scores) > _PARALLEL_EDGES)
     return table
 
 

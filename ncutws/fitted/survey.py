@@ -1,19 +1,18 @@
 """What the pixels tell: basins, with sums over each and along their borders."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ncutws._checks import Image, check_span, frozen
 from ncutws._kernels import survey as kernels
 from ncutws._kernels.cues import sum_rows
-from ncutws._threads import bands, parallel_map
+from ncutws._threads import bands, parallel_map, side_by_side
 from ncutws.basins import find_basins
 from ncutws.edges import contract_edges, distinct_edges, sum_by
 from ncutws.features import gradient, smooth
 
+_PARALLEL_PIXELS = 20_000
 _OUTLIERS = 0.0005  # share of the values at each end that may lie beyond black and white
 
 # Columns of Regions.borders. Each stage adds one with its scores.
@@ -70,17 +69,17 @@ def survey(image: Image) -> tuple[np.ndarray, np.ndarray, Regions]:
     kernels.open_diagonals(relief)
     basins, count = find_basins(relief, image.mask, 1)
 
-    def sum_moments_and_borders() -> tuple[np.ndarray, ...]:
+    def sum_regions() -> tuple[np.ndarray, np.ndarray]:
         moments = np.zeros((count + 1, kernels.MOMENTS))
         kernels.sum_moments(basins, blurs[0], blurs[1], slopes[0], moments)
-        return moments[1:], *_sum_borders(basins, count, blurs, slopes)
+        return moments[1:], _sum_histograms(basins, count, blurs)
 
-    jobs: list[Callable[[], Any]] = [
-        sum_moments_and_borders,
-        lambda: _sum_histograms(basins, count, blurs),
-    ]
-    (moments, *borders), histograms = parallel_map(lambda job: job(), jobs)
-    return relief, basins, Regions(moments, histograms, *borders)
+    borders, regions = side_by_side(
+        lambda: _sum_borders(basins, count, blurs, slopes),
+        sum_regions,
+        worthwhile=basins.size > _PARALLEL_PIXELS,
+    )
+    return relief, basins, Regions(*regions, *borders)
 
 
 def calm_chroma(lab: np.ndarray) -> Image:
