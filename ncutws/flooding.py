@@ -37,13 +37,15 @@ def split_basins(
     grid: Grid, relief: np.ndarray, basins: np.ndarray, places: np.ndarray, pieces: np.ndarray
 ) -> None:
     """Share out the basins that hold the flat `places` among the new basins `pieces` at those."""
-    marked = basins.reshape(-1)[places]
+    marked, heights = basins.reshape(-1)[places], relief.reshape(-1)[places].astype(np.float64)
     lakes = np.zeros(basins.max() + 1, np.int32)
     lakes[marked] = marked
-    water = minimum_by(marked, relief.reshape(-1)[places].astype(np.float64), len(lakes))
+    water = minimum_by(marked, heights, len(lakes))  # each fills up to its lowest marker
     flood = _Flood(grid, relief, basins, lakes, water)
-    flood.terrain.basins[places], flood.terrain.ways[places] = pieces, marked.astype(np.int64) << 32
-    flood.run(walled=True)
+    flood.terrain.basins[places] = pieces
+    lowest = heights == water[marked]
+    starts = flood.terrain.ways[places[lowest]] = marked[lowest].astype(np.int64) << 32
+    flood.spread(starts | places[lowest])
 
 
 def dissolve_basins(
@@ -53,10 +55,20 @@ def dissolve_basins(
 
     For each basin, `lakes` has the number of its lake or 0, and `water` the height that fills it.
     """
-    _Flood(grid, relief, basins, lakes, water).run(walled=False)
+    flood = _Flood(grid, relief, basins, lakes, water)
+
+    def find_inlets(members: tuple[np.ndarray, int]) -> np.ndarray:
+        pixels, wet = members
+        found = np.empty(wet, np.int64)
+        return found[: kernels.find_inlets(grid, flood.terrain, pixels[:wet], water, found)].copy()
+
+    with using_workers(None if flood.jobs else 1):
+        flood.spread(np.concatenate(parallel_map(find_inlets, flood.members)))
 
 
 class _Flood:
+    """The pixels of the basins in `lakes`, of which the dry ones already point downhill."""
+
     def __init__(
         self,
         grid: Grid,
@@ -65,7 +77,7 @@ class _Flood:
         lakes: np.ndarray,
         water: np.ndarray,
     ) -> None:
-        self.grid, self.water = grid, water
+        self.grid = grid
         self.terrain = Terrain(
             relief.reshape(-1), basins.reshape(-1), np.zeros(basins.size, np.int64)
         )
@@ -79,26 +91,19 @@ class _Flood:
             return pixels[0, :count].copy(), wet
 
         self.members = parallel_map(list_members, bands(basins.size))
+        self.wet = sum(wet for _, wet in self.members)
+        self.jobs = min(self.wet // _PARALLEL_PIXELS, _MOST_JOBS)
 
-    def run(self, walled: bool) -> None:
-        grid, terrain = self.grid, self.terrain
-        under_water = sum(wet for _, wet in self.members)
-        jobs = min(under_water // _PARALLEL_PIXELS, _MOST_JOBS)
-
-        def point(members: tuple[np.ndarray, int]) -> np.ndarray:
-            pixels, wet = members
-            found = np.empty(wet, np.int64)
-            count = kernels.find_inlets(grid, terrain, pixels[:wet], self.water, walled, found)
-            return found[:count].copy()
+    def spread(self, inlets: np.ndarray) -> None:
+        """Fill the lakes from their ``lake << 32 | pixel``, and follow every pointer."""
+        grid, terrain, shortest = self.grid, self.terrain, int(self.grid.lengths.min())
 
         def fill(some: np.ndarray) -> None:
-            queue = np.empty(under_water + 1, np.int32)
-            kernels.fill_lakes(grid, terrain, some, int(grid.lengths.min()), queue)
+            kernels.fill_lakes(grid, terrain, some, shortest, np.empty(self.wet + 1, np.int32))
 
-        with using_workers(None if jobs else 1):
-            inlets = np.concatenate(parallel_map(point, self.members))
-            inlets.sort()
-            parallel_map(fill, _whole_lakes(inlets, jobs))
+        inlets.sort()
+        with using_workers(None if self.jobs else 1):
+            parallel_map(fill, _whole_lakes(inlets, self.jobs))
             parallel_map(lambda run: kernels.follow_pointers(terrain.basins, run[0]), self.members)
 
 

@@ -71,39 +71,24 @@ def point_downhill(grid: Grid, terrain: Terrain, pixels: np.ndarray) -> None:
         basins[np.uintp(pixel)] = -1 - pixel - jumps[np.uintp(best)]
 
 
-@inline
-def _is_source(terrain: Terrain, pixel: int, lake: int, level: float, walled: bool) -> bool:
-    relief, basins, ways = terrain
-    if walled:
-        return (ways[pixel] == lake << 32) & (relief[pixel] <= level)
-    return (ways[pixel] >> 32 != lake) & (relief[pixel] <= level) & (basins[pixel] != 0)
-
-
 @kernel
 def find_inlets(
-    grid: Grid,
-    terrain: Terrain,
-    pixels: np.ndarray,
-    water: np.ndarray,
-    walled: bool,
-    result: np.ndarray,
+    grid: Grid, terrain: Terrain, pixels: np.ndarray, water: np.ndarray, result: np.ndarray
 ) -> int:
-    """Point each wet pixel to its lowest source, the nearest on a tie, and list those with one.
+    """List the wet pixels that water enters from outside their lake, as ``lake << 32 | pixel``.
 
-    A `walled` lake is fed by its own markers, whose distance is 0. Any other is fed from outside.
+    Each points to its lowest source, the nearest on a tie.
     """
     relief, basins, ways = terrain
     lengths, count = grid.lengths, 0
     for index in range(len(pixels)):
         pixel = np.intp(pixels[index])
-        own = ways[np.uintp(pixel)]
-        if own & _FAR == 0:
-            continue
-        jumps, level = grid.jumps[position(grid, pixel)], water[np.uintp(basins[np.uintp(pixel)])]
-        sources = 0
+        jumps, lake = grid.jumps[position(grid, pixel)], ways[np.uintp(pixel)] >> 32
+        level, sources = water[np.uintp(basins[np.uintp(pixel)])], 0
         for step in range(len(jumps)):
             other = np.uintp(pixel + jumps[step])
-            sources |= int(_is_source(terrain, other, own >> 32, level, walled)) << step
+            flows = (ways[other] >> 32 != lake) & (relief[other] <= level) & (basins[other] != 0)
+            sources |= int(flows) << step
         if not sources:
             continue
         source, length = pixel, _FAR
@@ -112,8 +97,8 @@ def find_inlets(
             other, sources = np.uintp(pixel + jumps[step]), sources & (sources - 1)
             if (relief[other] < level) | ((relief[other] == level) & (lengths[step] < length)):
                 source, length, level = np.intp(other), lengths[step], relief[other]
-        basins[np.uintp(pixel)], ways[np.uintp(pixel)] = -1 - source, own - _FAR + length
-        result[np.uintp(count)] = own >> 32 << 32 | pixel
+        basins[np.uintp(pixel)], ways[np.uintp(pixel)] = -1 - source, lake << 32 | length
+        result[np.uintp(count)] = lake << 32 | pixel
         count += 1
     return count
 
