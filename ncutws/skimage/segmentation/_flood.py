@@ -31,6 +31,7 @@ from ncutws._threads import bands, parallel_map
 from ncutws.skimage.segmentation._frame import Frame
 
 SMALL_PIXELS = 10_000  # up to here the heap is shallow, and the radix queue's buckets cost more
+_SPARSE_PIXELS = 100  # for each marker
 _TRIALS = 2
 _ROOM = 1 << 16  # items that a queue starts with, beyond those that it is given
 _BAND_PIXELS = 1 << 19
@@ -100,7 +101,8 @@ class Flood:
         heap = Heap(np.empty(room, ITEM), np.empty(room, np.uint8))
         kernels.seed_heap(terrain, self.rules, heap)
         heights = terrain.heights.take(self.markers["pixel"])
-        if terrain.owners.size <= SMALL_PIXELS:
+        is_dense = _SPARSE_PIXELS * len(heights) > terrain.owners.size
+        if terrain.owners.size <= SMALL_PIXELS * (3 if is_dense else 1):
             if self.rules is not None:
                 self._replay(heap, _last_tie(heights))
                 terrain.progress[REPEATS] = 0
@@ -126,7 +128,7 @@ class Flood:
     def _is_much_left(self) -> bool:
         """Enough to pay for a trial, which must first copy the heap. Plain replays are cheap."""
         free, queued = np.count_nonzero(self.terrain.owners == 0), self.terrain.progress[SIZE]
-        return self.rules is not None or free > 3 * queued
+        return self.rules is not None or free > 3 * queued + len(self.markers)
 
     def _replay(self, heap: Heap, height: float | None, age: int = 1) -> None:
         """Flood whatever comes before `height` and `age`: by default, up to the markers there."""
@@ -172,7 +174,8 @@ def _last_likely_race(heights: np.ndarray, labels: np.ndarray, pixels: int) -> f
     levels, counts = np.unique(heights, return_counts=True)
     pairs_above = (counts * (counts - 1))[::-1].cumsum()[::-1]
     # Sparse markers that lie high are mostly enclosed before their turn. Dense ones are not.
-    crowded = levels[pairs_above > len(heights) * (2.5 if pixels > 100 * len(heights) else 0.5)]
+    harmless = 2.5 if pixels > _SPARSE_PIXELS * len(heights) else 0.5  # pairs for each marker
+    crowded = levels[pairs_above > harmless * len(heights)]
     return crowded[-1] if len(crowded) else None
 
 
@@ -186,7 +189,7 @@ def _radix_queue(spare_chunks: int) -> RadixQueue:
     buckets = np.zeros(BUCKETS, queues.BUCKET)
     buckets["lowest"], buckets["tail"] = queues.LAST_KEY, np.arange(BUCKETS) * CHUNK
     queue = RadixQueue(
-        np.empty(BUCKETS * CHUNK, ITEM),
+        np.empty((BUCKETS + spare_chunks) * CHUNK, ITEM),
         np.empty(BUCKETS, np.int32),
         buckets,
         np.zeros(queues.PLACES, np.int64),
