@@ -112,6 +112,15 @@ def record_neighbours(
     return used, pixels[1]
 
 
+@inline
+def _tally(records: Records, used: int, one: int, other: int, strength: float) -> int:
+    """Count a pixel towards a pair, and return the number of records."""
+    index = _record(records, used, one, other)
+    records.counts[np.uintp(index)] += 1
+    records.totals[np.uintp(index)] += strength
+    return used + int(index == used)
+
+
 @kernel
 def record_extremes(
     rows: Rows,
@@ -132,13 +141,9 @@ def record_extremes(
                 return used, row * width + np.int64(x)  # type: ignore[return-value]
             label = np.int64(rows.labels[np.uintp(row), x])
             one, other = np.int64(low[x]), np.int64(high[x])
-            between = (one != label) & (other != label)
-            for turn in range(1 + between):
-                lower, upper = ((one, label), (label, other))[turn] if between else (one, other)
-                index = np.uintp(_record(records, used, lower, upper))
-                used += int(np.int64(index) == used)
-                records.counts[index] += 1
-                records.totals[index] += strengths[np.uintp(row), x]
+            if (one != label) & (other != label):
+                used, one = _tally(records, used, one, label, strengths[np.uintp(row), x]), label
+            used = _tally(records, used, one, other, strengths[np.uintp(row), x])
     return used, pixels[1]
 
 

@@ -36,7 +36,7 @@ class Coded(NamedTuple):
         def measure(run: slice) -> None:
             ranges[run] = rows[run].min(), rows[run].max()
 
-        parallel_map(measure, runs)
+        parallel_map(measure, bands(len(rows), rows.shape[1], _BAND_PIXELS))
         if ranges.min() >= 0 and (top := int(ranges.max())) < labels.size + 256:
             return cls(labels.shape, rows, ranges.astype(np.int32), np.arange(top + 1), runs)
         values, codes = np.unique(labels, return_inverse=True)
