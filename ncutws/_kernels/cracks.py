@@ -59,11 +59,12 @@ def interleave_cracks(
 
     `below` and `right` hold places in the rising `levels`.
     """
-    height, width = below.shape
+    width = below.shape[1]
     for y in range(rows[0], rows[1]):
-        upper, lower, onward = ucm[2 * y + 1, 1:], ucm[2 * y + 2, 1:], right[min(y + 1, height - 1)]
+        upper, lower = ucm[2 * y + 1, 1:], ucm[2 * y + 2, 1:]
         for x in range(width):
             under, beside = below[y, x], right[y, x]
-            corner = max(under, beside, below[y, np.uintp(min(x + 1, width - 1))], onward[x])
+            # The highest of a corner's four cracks occurs twice, so three are enough.
+            corner = max(under, beside, below[y, np.uintp(min(x + 1, width - 1))])
             upper[2 * x], upper[2 * x + 1] = 0, levels[np.uintp(beside)]
             lower[2 * x], lower[2 * x + 1] = levels[np.uintp(under)], levels[np.uintp(corner)]
