@@ -16,7 +16,7 @@ from skimage import data, segmentation
 from strategies import grids, reliefs, seeds
 
 from ncutws.skimage import graph
-from ncutws.skimage.graph import _painting, _scan
+from ncutws.skimage.graph import _normalized, _painting, _scan
 
 shapes = grids | st.tuples(st.integers(2, 20)) | st.tuples(*[st.integers(1, 3)] * 4)
 # Whose graph it is; ours may still be arrays, or have been turned into dictionaries.
@@ -238,6 +238,17 @@ def test_cut_normalized_needs_no_arpack():
     result = graph.cut_normalized(labels, rag)
     assert 5 < len(np.unique(result)) < labels.max()
     assert all(len(np.unique(result[labels == label])) == 1 for label in rag)
+
+
+def test_loose_pieces_of_a_large_graph_come_off_without_a_solve():
+    labels = np.random.default_rng(0).permutation(1200).reshape(2, 600)
+    stripes = np.arange(600) // 3 + np.zeros((2, 1), int)
+    rag = graph.rag_mean_color(70 * (stripes % 2), labels, mode="similarity")
+    solver = mock.Mock(wraps=_normalized.smallest_eigenvectors)
+    with mock.patch.object(_normalized, "smallest_eigenvectors", solver):
+        regions = graph.cut_normalized(labels, rag)
+    assert {len(call.args[2]) for call in solver.call_args_list} == {6}
+    assert_array_equal(regions, labels.T.reshape(200, 6).min(axis=1)[stripes])
 
 
 def test_cuts_follow_one_another_in_place():

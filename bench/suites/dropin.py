@@ -111,7 +111,8 @@ def cuts(data, relief, grid):
         return both(f"cut_normalized, {name}", cut, len(similarities(dropin)) < SLOW_NODES)
 
     yield normalized("superpixels", grid)
-    if data.pixels < 200_000 and not data.is_volume:
+    # The basins of noise come off one by one, with a solve for each.
+    if data.pixels < (10_000 if data.name.startswith("noise") else 200_000) and not data.is_volume:
         yield normalized("basins", ncutws.rainfall(relief))
 
 

@@ -1,5 +1,6 @@
 """The recursive normalized cut, with scikit-image's choice of cuts."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import networkx as nx
@@ -9,14 +10,14 @@ from numpy.typing import ArrayLike
 from ncutws._checks import Seed, frozen
 from ncutws._kernels.rag import sum_cuts
 from ncutws._threads import parallel_map
-from ncutws.edges import sum_around
+from ncutws.edges import components, sum_around
 from ncutws.skimage.graph._arrays import arrays_of, read_edges, read_labels
 from ncutws.skimage.graph._painting import check_labels, paint
 from ncutws.spectral import smallest_eigenvectors
 
 _TOLERANCE = 1e-8  # a node near a threshold must fall on the side that scikit-image finds
 _ROUNDING = 1e-15  # ARPACK cannot tell a smaller eigenvalue from 0
-_THREAD_NODES = 1000
+_LARGE_NODES = 1000
 
 
 class _Part(NamedTuple):
@@ -29,6 +30,25 @@ class _Part(NamedTuple):
         numbers = side.cumsum(dtype=np.int32) - 1
         edges = numbers.take(self.edges.compress(inside, 0))
         return _Part(self.places[side], edges, self.weights[inside])
+
+    def grouped(self, groups: np.ndarray) -> list["_Part"]:
+        """`within` each of the groups 0, 1 and so on, in one pass."""
+        order, ranks = np.argsort(groups, kind="stable"), np.empty(len(groups), np.int32)
+        ranks[order] = np.arange(len(groups))
+        ends = groups.take(self.edges)
+        kept = np.flatnonzero(ends[:, 0] == ends[:, 1])
+        kept = kept[np.argsort(ends[kept, 0], kind="stable")]
+        starts = np.append(0, np.bincount(groups).cumsum()).tolist()
+        firsts = ends[kept, 0].searchsorted(range(len(starts))).tolist()
+        places, edges, weights = self.places[order], ranks[self.edges[kept]], self.weights[kept]
+        return [
+            _Part(places[start:stop], edges[first:last] - start, weights[first:last])
+            for (start, stop), (first, last) in zip(pairwise(starts), pairwise(firsts), strict=True)
+        ]
+
+    def volumes(self, max_edge: float) -> np.ndarray:
+        degrees = sum_around(self.edges, self.weights, len(self.places))
+        return np.maximum(degrees + max_edge, 1e-300)
 
 
 def cut_normalized(
@@ -117,6 +137,8 @@ def _regions(whole: _Part, thresh: float, num_cuts: int, max_edge: float) -> lis
     regions, parts, steps = [], [whole], np.arange(len(np.linspace(0, 1, num_cuts)))
 
     def split(part: _Part) -> list[_Part]:
+        if len(steps) > 0 and (pieces := _loose_pieces(part, thresh, max_edge)):
+            return pieces
         side = _best_side(part, thresh, steps, max_edge)
         if side is None:
             regions.append(part.places)
@@ -124,10 +146,24 @@ def _regions(whole: _Part, thresh: float, num_cuts: int, max_edge: float) -> lis
         return [part.within(side), part.within(~side)]
 
     while parts:
-        threaded = sum(len(part.places) > _THREAD_NODES for part in parts) > 1
+        threaded = sum(len(part.places) > _LARGE_NODES for part in parts) > 1
         halves = parallel_map(split, parts) if threaded else map(split, parts)
         parts = [part for pair in halves for part in pair]
     return regions
+
+
+def _loose_pieces(part: _Part, thresh: float, max_edge: float) -> list[_Part]:
+    """The pieces of a large part that only rounding errors hold together, if it has several.
+
+    scikit-image takes them off in random order. A solve for each would take minutes.
+    """
+    nodes = len(part.places)
+    if nodes <= _LARGE_NODES or len(part.edges) == 0 or thresh <= _ROUNDING * len(part.edges):
+        return []
+    ends = part.volumes(max_edge).take(part.edges)
+    firm = part.weights > _ROUNDING * np.minimum(ends[:, 0], ends[:, 1])
+    pieces, count = components(part.edges.compress(firm, 0), nodes)
+    return part.grouped(pieces) if count > 1 else []
 
 
 def _best_side(part: _Part, thresh: float, steps: np.ndarray, max_edge: float) -> np.ndarray | None:
@@ -135,7 +171,7 @@ def _best_side(part: _Part, thresh: float, steps: np.ndarray, max_edge: float) -
     nodes = len(part.places)
     if nodes <= 2 or len(part.edges) == 0 or len(steps) == 0:
         return None
-    volumes = np.maximum(sum_around(part.edges, part.weights, nodes) + max_edge, 1e-300)
+    volumes = part.volumes(max_edge)
     (value,), vectors = smallest_eigenvectors(part.edges, part.weights, volumes, 1, _TOLERANCE)
     vector = np.sqrt(volumes)
     # Of three nodes scikit-image asks for one eigenvector only, and so cuts along the first.
