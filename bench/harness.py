@@ -35,7 +35,7 @@ class Case:
 def seconds(call, budget=0.6):
     """Median of the calls after the first, or the first alone if that takes over three seconds."""
     times = []
-    while (sum(times) < budget and len(times) < 200) or (len(times) == 1 and times[0] < 3):
+    while (sum(times) <= budget and len(times) < 200) or (len(times) == 1 and times[0] < 3):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)

@@ -3,6 +3,8 @@
 These trust their arguments: the public functions validate first.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from ncutws._checks import frozen
@@ -33,6 +35,29 @@ def contract_edges(
     distinct, merged = distinct_edges(between[:found], count)
     loops = np.arange(len(distinct) + count - 1, len(distinct) - 1, -1, dtype=np.int32)
     return distinct, np.concatenate([merged, loops]).take(places)
+
+
+def subgraphs(
+    edges: np.ndarray, groups: np.ndarray, count: int
+) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For each group: its nodes, which edges lie within it, and those between its own numbers."""
+    nodes, starts = _sort_into_groups(groups, count)
+    numbers = np.empty(len(groups), np.int32)
+    numbers[nodes] = np.arange(len(groups)) - np.take(starts, groups.take(nodes))
+    first, second = groups.take(edges).T
+    kept, firsts = _sort_into_groups(np.where(first == second, first, count), count)
+    renumbered = numbers.take(edges.take(kept, axis=0))
+    return [
+        (nodes[start:stop], kept[low:high], renumbered[low:high])
+        for (start, stop), (low, high) in zip(pairwise(starts), pairwise(firsts), strict=True)
+    ]
+
+
+def _sort_into_groups(groups: np.ndarray, count: int) -> tuple[np.ndarray, list[int]]:
+    """The members of the groups below `count`, in their order, and where each group starts."""
+    order = groups.argsort(kind="stable")
+    starts = groups.take(order).searchsorted(np.arange(count + 1)).tolist()
+    return order[: starts[-1]], starts
 
 
 def sum_around(edges: np.ndarray, values: np.ndarray, nodes: int) -> np.ndarray:

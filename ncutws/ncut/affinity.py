@@ -8,7 +8,7 @@ import numpy as np
 from ncutws._checks import frozen
 from ncutws._kernels import cuts
 from ncutws._threads import bands, parallel_map
-from ncutws.edges import contract_edges, edges_within, sum_around, sum_by
+from ncutws.edges import contract_edges, edges_within, subgraphs, sum_around, sum_by
 from ncutws.graph import RegionGraph
 
 _LEAST_EXPONENT = -300.0  # a weight never underflows, so every node with a neighbour has mass
@@ -53,27 +53,14 @@ class Affinities:
 
     def split(self, groups: np.ndarray, count: int) -> list["Affinities"]:
         """The subgraph of each group."""
-        nodes, starts = _group(groups, count)
-        places = np.empty(len(self), np.int32)
-        places[nodes] = np.arange(len(self)) - starts.take(groups.take(nodes))
-        first, second = groups.take(self.edges).T
-        kept, edge_starts = _group(np.where(first == second, first, count), count)
-        edges = places.take(self.edges.take(kept, axis=0)), self.weights[kept], self.touching[kept]
-        per_node = self.loops[nodes], self.areas[nodes], self.basins[nodes]
         return [
             Affinities(
-                *(column[edge_starts[group] : edge_starts[group + 1]] for column in edges),
-                *(column[starts[group] : starts[group + 1]] for column in per_node),
+                edges,
+                *(column[kept] for column in (self.weights, self.touching)),
+                *(column[nodes] for column in (self.loops, self.areas, self.basins)),
             )
-            for group in range(count)
+            for nodes, kept, edges in subgraphs(self.edges, groups, count)
         ]
-
-
-def _group(groups: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The members of the groups below `count`, in their order, and where each group starts."""
-    order = groups.argsort(kind="stable")
-    starts = groups.take(order).searchsorted(np.arange(count + 1))
-    return order[: starts[-1]], starts
 
 
 def weigh(

@@ -1,6 +1,5 @@
 """The recursive normalized cut, with scikit-image's choice of cuts."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import networkx as nx
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 from ncutws._checks import Seed, frozen
 from ncutws._kernels.rag import sum_cuts
 from ncutws._threads import parallel_map
-from ncutws.edges import components, sum_around
+from ncutws.edges import components, subgraphs, sum_around
 from ncutws.skimage.graph._arrays import arrays_of, read_edges, read_labels
 from ncutws.skimage.graph._painting import check_labels, paint
 from ncutws.spectral import smallest_eigenvectors
@@ -25,25 +24,10 @@ class _Part(NamedTuple):
     edges: np.ndarray
     weights: np.ndarray
 
-    def within(self, side: np.ndarray) -> "_Part":
-        inside = side[self.edges[:, 0]] & side[self.edges[:, 1]]
-        numbers = side.cumsum(dtype=np.int32) - 1
-        edges = numbers.take(self.edges.compress(inside, 0))
-        return _Part(self.places[side], edges, self.weights[inside])
-
-    def grouped(self, groups: np.ndarray) -> list["_Part"]:
-        """`within` each of the groups 0, 1 and so on, in one pass."""
-        order, ranks = np.argsort(groups, kind="stable"), np.empty(len(groups), np.int32)
-        ranks[order] = np.arange(len(groups))
-        ends = groups.take(self.edges)
-        kept = np.flatnonzero(ends[:, 0] == ends[:, 1])
-        kept = kept[np.argsort(ends[kept, 0], kind="stable")]
-        starts = np.append(0, np.bincount(groups).cumsum()).tolist()
-        firsts = ends[kept, 0].searchsorted(range(len(starts))).tolist()
-        places, edges, weights = self.places[order], ranks[self.edges[kept]], self.weights[kept]
+    def split(self, groups: np.ndarray, count: int) -> list["_Part"]:
         return [
-            _Part(places[start:stop], edges[first:last] - start, weights[first:last])
-            for (start, stop), (first, last) in zip(pairwise(starts), pairwise(firsts), strict=True)
+            _Part(self.places[nodes], edges, self.weights[kept])
+            for nodes, kept, edges in subgraphs(self.edges, groups, count)
         ]
 
     def volumes(self, max_edge: float) -> np.ndarray:
@@ -143,7 +127,7 @@ def _regions(whole: _Part, thresh: float, num_cuts: int, max_edge: float) -> lis
         if side is None:
             regions.append(part.places)
             return []
-        return [part.within(side), part.within(~side)]
+        return part.split((~side).view(np.uint8), 2)
 
     while parts:
         threaded = sum(len(part.places) > _LARGE_NODES for part in parts) > 1
@@ -163,7 +147,7 @@ def _loose_pieces(part: _Part, thresh: float, max_edge: float) -> list[_Part]:
     ends = part.volumes(max_edge).take(part.edges)
     firm = part.weights > _ROUNDING * np.minimum(ends[:, 0], ends[:, 1])
     pieces, count = components(part.edges.compress(firm, 0), nodes)
-    return part.grouped(pieces) if count > 1 else []
+    return part.split(pieces, count) if count > 1 else []
 
 
 def _best_side(part: _Part, thresh: float, steps: np.ndarray, max_edge: float) -> np.ndarray | None:
