@@ -151,6 +151,13 @@ def test_a_lone_race_is_noticed(mode):
         assert_array_equal(both_queues(image, markers, **mode), original(image, markers, **mode))
 
 
+def test_markers_of_one_label_race_under_compactness():
+    image = np.array([[2, 0, 0, 2], [0, 2, 1, 0], [1, 2, 1, 2], [0, 1, 1, 2]])
+    markers = np.array([[0, 0, 0, 0], [0, 0, 0, 2], [0, 0, 1, 0], [0, 1, 0, 0]])
+    expected = original(image, markers, compactness=0.5)
+    assert_array_equal(both_queues(image, markers, compactness=0.5), expected)
+
+
 def test_a_claim_too_far_back_to_find_counts_as_fresh():
     front = np.repeat([6 << 32, 7 << 32], [5, 3000]) + np.arange(3005)
     is_fresh = getattr(wave_flood._is_fresh, "py_func", wave_flood._is_fresh)
