@@ -147,20 +147,19 @@ def _filter(
     (*_, height, width, channels), (*across, down, along) = pixels.shape, taps
     length, real = width * channels, down.dtype
 
-    def run(plane: np.ndarray, depth_slope: np.ndarray, some: np.ndarray, out: np.ndarray) -> None:
+    def run(band: slice) -> None:
         scratch = np.zeros((5, length + 2 * along.shape[1] * channels), real)
-        planes = frozen(plane.reshape(-1, length)), frozen(depth_slope.reshape(-1, length))
-        fill(*planes, some, (down, along), scratch, out)
-
-    def run_slice(z: int) -> None:
-        smoothed, slope = np.empty((2, height * length), real)
-        filter_across(pixels.reshape(len(pixels), -1), z, across[0], smoothed, slope)
-        run(smoothed, slope, rows, result[z])
-
-    if across:
-        parallel_map(run_slice, range(len(pixels)))
-    else:
-        flat = np.empty(0, real)
-        parallel_map(
-            lambda band: run(pixels, flat, rows[band], result[band]), bands(len(rows), width)
+        if not across:
+            planes = pixels.reshape(height, length), frozen(np.empty((0, length), real))
+            fill(*planes, rows[band], (down, along), scratch, result[band])
+            return
+        (smoothed, slope), slices = (
+            np.empty((2, height * length), real),
+            pixels.reshape(len(pixels), -1),
         )
+        planes = frozen(smoothed.reshape(height, length)), frozen(slope.reshape(height, length))
+        for z in range(band.start, band.stop):
+            filter_across(slices, z, across[0], smoothed, slope)
+            fill(*planes, rows, (down, along), scratch, result[z])
+
+    parallel_map(run, bands(len(result), height * width if across else width))
