@@ -218,7 +218,9 @@ def _pillow_samples(image: Any) -> np.ndarray:
     width, height = image.size
     samples = np.empty((height, width, len(image.getbands())), getmode(image.mode).typestr)
     for rows in bands(height, width):  # Pillow copies thrice, which is cheap only in the cache
-        samples[rows] = np.atleast_3d(image.crop((0, rows.start, width, rows.stop)))
+        band = Image.new(image.mode, (width, rows.stop - rows.start), None)
+        band.paste(image, (0, -rows.start))  # crop would apply Pillow's size limit
+        samples[rows] = np.atleast_3d(np.asarray(band))
     return samples.astype(np.uint16) if image.format == "PPM" and image.mode == "I" else samples
 
 
