@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from ncutws._checks import frozen
+from ncutws._grid import relabel
 from ncutws._kernels import edges as kernels
 from ncutws._kernels.union_find import number_sets, union_pairs
 from ncutws._threads import bands, parallel_map
@@ -19,8 +20,11 @@ def distinct_edges(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarra
     order, spare = np.arange(len(edges), dtype=np.int32), np.empty(len(edges), np.int32)
     kernels.sort_by_node(edges, 1, order, np.zeros(nodes + 1, np.int32), spare)
     kernels.sort_by_node(edges, 0, spare, np.zeros(nodes + 1, np.int32), order)
-    distinct = np.empty(edges.shape, np.int32)
-    return distinct[: kernels.drop_repeats(edges, order, distinct, spare)], spare
+    count = kernels.number_runs(edges, order, spare)
+    del order
+    distinct = np.empty((count, 2), np.int32)
+    kernels.place_edges(edges, spare, distinct)
+    return distinct, spare
 
 
 def contract_edges(
@@ -31,10 +35,12 @@ def contract_edges(
     An edge within group g gets the place len(result) + g.
     """
     between, places = np.empty(edges.shape, np.int32), np.empty(len(edges), np.int32)
-    found = kernels.regroup(frozen(edges, np.int32), frozen(groups, np.int32), between, places)
+    edges, groups = frozen(edges, np.int32), frozen(groups, np.int32)
+    found = kernels.regroup(edges, groups, count, between, places)
     distinct, merged = distinct_edges(between[:found], count)
-    loops = np.arange(len(distinct) + count - 1, len(distinct) - 1, -1, dtype=np.int32)
-    return distinct, np.concatenate([merged, loops]).take(places)
+    del between
+    loops = np.arange(len(distinct), len(distinct) + count, dtype=np.int32)
+    return distinct, relabel(places, np.concatenate([loops, merged]), out=places)
 
 
 def subgraphs(

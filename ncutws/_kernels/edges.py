@@ -21,29 +21,38 @@ def sort_by_node(
 
 
 @kernel
-def drop_repeats(
-    edges: np.ndarray, order: np.ndarray, distinct: np.ndarray, places: np.ndarray
-) -> int:
-    """Keep one of each run of equal edges, and note where each edge went."""
+def number_runs(edges: np.ndarray, order: np.ndarray, places: np.ndarray) -> int:
+    """Give each edge the number of its run of equal edges in `order`, and return how many."""
     last, low, high = -1, -1, -1
     for index in range(len(order)):
         edge = np.uintp(order[index])
         last += int((edges[edge, 0] != low) | (edges[edge, 1] != high))
         low, high = edges[edge, 0], edges[edge, 1]
-        distinct[np.uintp(last), 0], distinct[np.uintp(last), 1] = low, high
         places[edge] = last
     return last + 1
 
 
 @kernel
-def regroup(edges: np.ndarray, groups: np.ndarray, between: np.ndarray, places: np.ndarray) -> int:
-    """List the edges between groups, and return how many. One within group g gets place -1 - g."""
+def place_edges(edges: np.ndarray, places: np.ndarray, result: np.ndarray) -> None:
+    for edge in range(len(edges)):
+        place = np.uintp(places[edge])
+        result[place, 0], result[place, 1] = edges[edge, 0], edges[edge, 1]
+
+
+@kernel
+def regroup(
+    edges: np.ndarray, groups: np.ndarray, n_groups: int, between: np.ndarray, places: np.ndarray
+) -> int:
+    """List the edges between groups, and return how many.
+
+    An edge within group g gets the place g, and the i-th listed edge the place n_groups + i.
+    """
     count = 0
     for edge in range(len(edges)):
         first, second = groups[np.uintp(edges[edge, 0])], groups[np.uintp(edges[edge, 1])]
         place, apart = np.uintp(count), int(first != second)
         between[place, 0], between[place, 1] = min(first, second), max(first, second)
-        places[edge] = apart * count + (apart - 1) * (first + 1)
+        places[edge] = apart * (n_groups + count) + (1 - apart) * first
         count += apart
     return count
 

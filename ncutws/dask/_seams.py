@@ -57,7 +57,7 @@ def tie(surveys: np.ndarray, block_id: Step, keep_faces: bool) -> np.ndarray:
         face = other.faces[tuple(-part for part in step)]
         pairs = np.stack([ring[ring >= 0], face[ring >= 0]], axis=1)
         nodes = max(len(own.seams.sinks), len(other.seams.sinks))
-        ties[step] = distinct_edges(pairs, nodes)[0].copy()
+        ties[step] = distinct_edges(pairs, nodes)[0]
         if keep_faces and min(step) >= 0:
             faces[step] = face
     return box((own.seams, ties, faces), surveys.ndim)
