@@ -3,7 +3,10 @@
 import numpy as np
 
 from ncutws._jit import kernel
+from ncutws._kernels.machine import prefetch
 from ncutws._kernels.neighbours import Grid, position
+
+_AHEAD = 8  # rims come by height, and so from all over the image
 
 
 @kernel
@@ -27,8 +30,9 @@ def draw_lines(grid: Grid, labels: np.ndarray, rims: np.ndarray) -> None:
         rims[index, 1], labels[rims[index, 0]] = labels[rims[index, 0]], 0
     for index in range(len(rims)):
         pixel, label = np.intp(rims[index, 0]), rims[index, 1]
-        clash = False
+        upcoming, clash = np.intp(rims[min(index + _AHEAD, len(rims) - 1), 0]), False
         for jump in grid.jumps[position(grid, pixel)]:
+            prefetch(labels, upcoming + jump)
             other = labels[np.uintp(pixel + jump)]
             clash |= (other != 0) & (other != label)
         labels[pixel] = 0 if clash else label
