@@ -246,6 +246,8 @@ def test_size_is_refused_from_the_header(tmp_path):
 
 def test_pillows_own_limit_neither_applies_nor_changes(tmp_path, monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    Image.fromarray(noise(40, 50, 3)).save(tmp_path / "a.jpg")
+    assert read_image(tmp_path / "a.jpg").shape == (40, 50, 3) and Image.MAX_IMAGE_PIXELS == 10
     image = noise(400, 500, 3)  # several bands
     Image.fromarray(image).save(tmp_path / "a.bmp")
     assert np.array_equal(read_image(tmp_path / "a.bmp"), image) and Image.MAX_IMAGE_PIXELS == 10
