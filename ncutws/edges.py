@@ -21,7 +21,7 @@ def distinct_edges(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarra
     kernels.sort_by_node(edges, 1, order, np.zeros(nodes + 1, np.int32), spare)
     kernels.sort_by_node(edges, 0, spare, np.zeros(nodes + 1, np.int32), order)
     count = kernels.number_runs(edges, order, spare)
-    del order
+    del order  # lowers the peak memory
     distinct = np.empty((count, 2), np.int32)
     kernels.place_edges(edges, spare, distinct)
     return distinct, spare
@@ -38,7 +38,7 @@ def contract_edges(
     edges, groups = frozen(edges, np.int32), frozen(groups, np.int32)
     found = kernels.regroup(edges, groups, count, between, places)
     distinct, merged = distinct_edges(between[:found], count)
-    del between
+    del between  # lowers the peak memory
     loops = np.arange(len(distinct), len(distinct) + count, dtype=np.int32)
     return distinct, relabel(places, np.concatenate([loops, merged]), out=places)
 
