@@ -189,11 +189,11 @@ def test_a_thousand_calls_leak_neither_memory_nor_threads(serial):
     held_after(1)
     tracemalloc.start()
     try:
-        before = held_after(10)
-        grown, files, threads = held_after(200) - before
+        grown, files, threads = np.diff([held_after(rounds) for rounds in (10, 200, 200)], axis=0).T
     finally:
         tracemalloc.stop()
-    assert grown < 100_000 and files <= 0 and threads <= 0
+    # A leak shows in both runs. A table that doubles, such as Dask's cache of keys, shows in one.
+    assert grown.min() < 100_000 and files.sum() <= 0 and threads.sum() <= 0
     assert (
         sum(thread.name.startswith("ncutws_") for thread in threading.enumerate()) <= os.cpu_count()
     )
