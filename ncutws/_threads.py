@@ -5,6 +5,7 @@ import functools
 import os
 import sys
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -90,7 +91,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     futures = []
     try:
         for _ in range(helpers):
-            futures.append(_process.pool.submit(work))
+            futures.append(_process.pool.submit(_help_with, weakref.ref(work)))
     except RuntimeError as error:  # a server's threads may outlive the main one, and its pools
         if "shutdown" not in str(error):
             raise
@@ -99,6 +100,12 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
         if not future.cancel():  # never wait behind another caller's work
             future.result()
     return results
+
+
+def _help_with(reference: weakref.ref[Callable[[], None]]) -> None:
+    """A cancelled helper stays in a busy pool's queue, where it must not keep the call's arrays."""
+    if work := reference():
+        work()
 
 
 def side_by_side(*jobs: Callable[[], Any], worthwhile: bool = True) -> list[Any]:

@@ -13,6 +13,7 @@ import textwrap
 import threading
 import tracemalloc
 import warnings
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,7 +22,7 @@ import pytest
 from host_calls import CALLS, EXTRA_CALLS, digest, scene
 
 import ncutws
-from ncutws._threads import using_workers
+from ncutws._threads import _process, parallel_map, using_workers
 
 pytestmark = pytest.mark.compiled
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, /proc and affinity")
@@ -197,6 +198,20 @@ def test_a_thousand_calls_leak_neither_memory_nor_threads(serial):
     assert (
         sum(thread.name.startswith("ncutws_") for thread in threading.enumerate()) <= os.cpu_count()
     )
+
+
+def test_a_call_keeps_nothing_while_other_callers_fill_the_pool():
+    image, release = scene(400, 420).copy(), threading.Event()
+    for _ in range(os.cpu_count()):
+        _process.pool.submit(release.wait, PATIENCE)
+    try:
+        with using_workers(2):
+            arrays = [image, ncutws.gradient(image), *parallel_map(np.zeros, [1, 2])]
+        watched = list(map(weakref.ref, arrays))
+        del image, arrays
+        assert [array() is None for array in watched] == [True] * 4
+    finally:
+        release.set()
 
 
 def test_an_install_with_nowhere_to_write(tmp_path):
