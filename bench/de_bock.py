@@ -9,7 +9,7 @@ from skimage import graph
 
 import ncutws
 from bench.harness import seconds
-from ncutws._checks import as_image
+from ncutws._image import as_image
 from ncutws.ncut.basin_graph import basin_graph
 
 NOISE_TEST = {"sigma_i": 0.047, "sigma_x": 33, "order": 6}
@@ -47,7 +47,7 @@ def noise_test(output):
                 shares.append(0.5 + abs(np.mean((labels == 1) == shape) - 0.5))
         print(f"| {variance} | {sigma} | {min(shares):.2%} | {np.mean(shares):.2%} |")
         image = noisy(shapes()["star"], variance, 0)
-        basins = basin_graph(as_image(image), sigma, None, NOISE_TEST["sigma_i"])
+        basins = basin_graph(as_image(image), sigma, NOISE_TEST["sigma_i"])
         vector = np.uint8(255 * ncutws.eigenvector_image(basins, **NOISE_TEST))
         outlined = ncutws.draw.outlines(image.clip(0, 1), ncutws.segment_ncut(image, **options))
         columns.append(np.vstack([outlined, np.dstack([vector] * 3)]))

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from bench.training_images import training_images
 from ncutws import metrics
-from ncutws._checks import as_image
+from ncutws._image import as_image
 from ncutws._threads import parallel_map, serial_blas
 from ncutws.fitted.combiner import KINDS, TABLE, Combiner, save_table
 from ncutws.fitted.cues import cue_rows

@@ -11,7 +11,7 @@ import ncutws
 from bench import fit
 from bench.training_images import jpeg, noisy
 from ncutws import metrics
-from ncutws._checks import as_image
+from ncutws._image import as_image
 from ncutws._threads import parallel_map, serial_blas
 from ncutws.fitted import fitted_hierarchy
 from ncutws.fitted.combiner import KINDS

@@ -6,46 +6,20 @@ altered and its flags never cost another compilation.
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._kernels.masking import spread_nearest
 from ncutws._threads import bands, parallel_map
 
 MAX_PIXELS = 2**31 - 2  # pixel indices and labels are int32
 
-ChannelAxis = int | Literal["auto", "grey+alpha"] | None
+ChannelAxis = int | Literal["auto"] | None
 Spacing = Sequence[float] | None
 Seed = int | np.random.Generator | None
 
-_PIXEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.int16, np.float32, np.float64)))
 _least, _greatest = np.minimum.reduce, np.maximum.reduce
-
-
-@dataclass(frozen=True)
-class Image:
-    """A validated image or volume. Outside the mask it repeats the nearest pixel inside."""
-
-    pixels: np.ndarray  # (*shape, channels)
-    unit: float  # what a stored 1 is worth: 1/255 for uint8, 1 for floats
-    low: float  # least and greatest stored values
-    high: float
-    mask: np.ndarray | None
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.pixels.shape[:-1]
-
-    @property
-    def channels(self) -> int:
-        return self.pixels.shape[-1]
-
-    def in_own_range(self) -> "Image":
-        """The same pixels with their span as the unit, so that their encoding does not matter."""
-        return replace(self, unit=1 / (self.high - self.low or 1))
 
 
 def frozen(array: np.ndarray, dtype: Any = None) -> np.ndarray:
@@ -163,79 +137,9 @@ def check_edges(edges: np.ndarray, nodes: int, name: str) -> None:
         raise ValueError(f"{name} must name nodes from 0 to {nodes - 1}")
 
 
-def channels_last(array: np.ndarray, channel_axis: ChannelAxis) -> np.ndarray:
-    if isinstance(channel_axis, str) and channel_axis == "auto":
-        channel_axis = -1 if array.ndim >= 3 and array.shape[-1] in (3, 4) else None
-    if channel_axis is None:
-        return array[..., np.newaxis]
-    axis = check_integer(channel_axis, "channel_axis", -array.ndim, array.ndim - 1)
-    return array if axis == -1 else np.moveaxis(array, axis, -1)
-
-
-def channel_layout(image: Any, channel_axis: ChannelAxis) -> ChannelAxis:
-    """Fill in "auto" from the mark that `io.read_image` leaves where a shape would mislead."""
-    return getattr(image, "channel_axis", "auto") if channel_axis == "auto" else channel_axis
-
-
-def split_alpha(array: Any, channel_axis: ChannelAxis) -> tuple[Any, Any]:
-    """The (*shape, channels) pixels of a NumPy or Dask array, and its alpha or None."""
-    has_alpha = channel_axis == "grey+alpha"
-    pixels = channels_last(array, -1 if has_alpha else channel_axis)
-    if has_alpha or (channel_axis == "auto" and pixels.shape[-1] == 4):
-        return pixels[..., :-1], pixels[..., -1]
-    return pixels, None
-
-
-def as_image(
-    image: ArrayLike | Image,
-    channel_axis: ChannelAxis = "auto",
-    mask: ArrayLike | None = None,
-    *,
-    ndim: Collection[int] = (2, 3),
-    fill: bool = True,
-) -> Image:
-    """Validate an image. With ``channel_axis="auto"`` a fourth channel is alpha, and masks."""
-    if isinstance(image, Image):
-        check_grid(image.shape, "image", ndim)
-        return image
-    pixels, alpha = split_alpha(as_numbers(image, "image"), channel_layout(image, channel_axis))
-    check_grid(pixels.shape[:-1], "image", ndim)
-    inside = as_mask(mask, pixels.shape[:-1])
-    if alpha is not None:
-        inside = _visible(alpha, inside)
-    low, high = finite_range(pixels, "image", inside)
-    kind = pixels.dtype.kind
-    unit = 1 / (2 ** (8 * pixels.itemsize - (kind == "i")) - 1) if kind in "iu" else 1.0
-    dtype: Any = pixels.dtype.newbyteorder("=")
-    if dtype not in _PIXEL_TYPES:
-        dtype = np.float32 if dtype.itemsize <= 2 else np.float64
-    if inside is not None and fill:
-        pixels = _fill_outside(np.array(pixels, dtype, order="C"), inside)
-    return Image(frozen(pixels, dtype), unit, float(low), float(high), inside)
-
-
 def check_span(span: float, dtype: Any) -> None:
     if span > float(np.finfo(dtype).max):
         raise ValueError(f"image spans more than {np.dtype(dtype)} can hold; scale it down")
-
-
-def _visible(alpha: np.ndarray, mask: np.ndarray | None) -> np.ndarray | None:
-    finite_range(alpha, "image", mask)
-    visible = alpha != 0 if mask is None else (alpha != 0) & mask
-    if not visible.any():
-        raise ValueError(
-            "image is fully transparent; if its fourth channel is data, pass channel_axis=-1"
-        )
-    return as_mask(visible, alpha.shape)
-
-
-def _fill_outside(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Repeat the nearest pixel outside the mask, so that filters see no edge along it."""
-    distance = np.where(mask, np.int32(0), np.int32(MAX_PIXELS))
-    for axis, length in enumerate(mask.shape):
-        split = (math.prod(mask.shape[:axis]), length, -1)
-        spread_nearest(pixels.reshape(*split, pixels.shape[-1]), distance.reshape(split))
-    return pixels
 
 
 def check_integer(value: Any, name: str, low: int = 1, high: float = math.inf) -> int:

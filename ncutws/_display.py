@@ -5,15 +5,16 @@ import math
 import numpy as np
 
 from ncutws._threads import bands, parallel_map
+from ncutws.intensity import bulk_range
 
 _SAMPLE = 1 << 16
 _TINTS = np.array([(0, 1, 0), (1, 0, 1), (0, 0.6, 1), (1, 0.4, 0), (1, 1, 0), (1, 1, 1)])
 
 
-def to_rgb(pixels: np.ndarray) -> np.ndarray:
-    """A new RGB uint8 picture of (..., C) pixels."""
+def to_rgb(pixels: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
+    """A new RGB uint8 picture of (..., C) pixels, whose range is that of the `valid` ones."""
     channels = pixels.shape[-1]
-    low, high = _display_range(pixels)
+    low, high = _display_range(pixels, valid)
     picture = np.empty((*pixels.shape[:-1], 3), np.uint8)
     as_stored = pixels.dtype == np.uint8 and (low == 0).all() and (high == 255).all()
     real = np.result_type(pixels.dtype, np.float32)
@@ -42,26 +43,29 @@ def to_rgb(pixels: np.ndarray) -> np.ndarray:
     return picture
 
 
-def _display_range(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _display_range(pixels: np.ndarray, valid: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """The values shown as black and as white in each channel."""
     channels, grid = pixels.shape[-1], pixels.shape[:-1]
     step = math.ceil((math.prod(grid) / _SAMPLE) ** (1 / len(grid)))
-    sample = pixels[(slice(None, None, step),) * len(grid)].reshape(-1, channels)
+    lattice = (slice(None, None, step),) * len(grid)
+    sample = (
+        pixels[lattice].reshape(-1, channels) if valid is None else pixels[lattice][valid[lattice]]
+    )
     groups = [sample] if channels in (1, 3) else sample.T
     ranges = []
     for values in groups:
         values = values[np.isfinite(values)]
         least, most = (float(values.min()), float(values.max())) if values.size else (0, 0)
+        low, high = least, most
+        if most > least and values.dtype != bool and (values.dtype != np.uint8 or most <= 255 / 4):
+            low, high = bulk_range(values)  # a few hot pixels must not darken all the others
+        if high <= low:
+            low, high = least, most
         usual = [np.iinfo(values.dtype).max] if values.dtype.kind == "u" else [1, 255]
-        top = next((top for top in usual if least >= 0 and top / 4 < most <= top), None)
+        top = next((top for top in usual if low >= 0 and top / 4 < high <= top), None)
         # A microscope's 16 bits are mostly headroom, even where one spot saturates.
         if top and (top <= 255 or channels == 3):
-            ranges.append((0.0, float(top)))
-            continue
-        # A few hot pixels must not darken all the others.
-        low, high = np.quantile(values.astype(float), [0.001, 0.999]) if most > least else (0, 0)
-        if high <= low:
-            low, high = (least, most) if most > least else (min(least, 0), max(most, usual[0]))
-        ranges.append((low, high))
+            low, high = 0.0, float(top)
+        ranges.append((low, high) if high > low else (min(least, 0), max(most, usual[0])))
     low, high = np.array(ranges, float).T
     return low, high

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +19,10 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 BAND_PIXELS = 1 << 17  # a band and its scratch arrays stay in the cache
+_QUOTA_FILES = (
+    ("sys/fs/cgroup", ["cpu.max"]),
+    ("sys/fs/cgroup/cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]),
+)
 
 # glibc hands freed memory back to the system until it has once freed a larger block. Faulting those
 # pages in again at every call would double the time of small images. This block is never touched.
@@ -45,9 +50,26 @@ def worker_count() -> int:
     """Threads that the current call may use."""
     if (chosen := _workers.get()) is not None:
         return chosen
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, cpu_quota() or sys.maxsize)
+
+
+@functools.cache
+def cpu_quota(root: str = "/") -> int | None:
+    """The cores' worth of time that Linux's control groups, such as a container's, allow."""
+    quotas, groups = [], ["0::/"]
+    with contextlib.suppress(OSError):
+        groups += Path(root, "proc/self/cgroup").read_text().splitlines()
+    for _, controllers, path in (line.split(":", 2) for line in groups):
+        if not controllers or "cpu" in controllers.split(","):
+            # A group's parents limit it too, and in a container the topmost is its own.
+            for folder in (Path(path), *Path(path).parents):
+                for mount, names in _QUOTA_FILES:
+                    files = (Path(root, mount, *folder.parts[1:], name) for name in names)
+                    with contextlib.suppress(OSError, ValueError):  # absent, or "max"
+                        quota, period = map(int, " ".join(map(Path.read_text, files)).split())
+                        quotas += [-(-quota // period)] * (quota > 0)
+    return min(quotas, default=None)
 
 
 def using_workers(workers: int | None) -> contextlib.AbstractContextManager[None]:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._checks import as_relief, check_connectivity, frozen
-from ncutws._grid import as_slices, neighbour_rows, neighbour_steps
-from ncutws._kernels.rainfall import descend, drain, join_pits, renumber
+from ncutws._grid import Connectivity, as_slices, neighbour_rows, neighbour_steps
+from ncutws._kernels.rainfall import descend, drain, join_pits, open_diagonals, renumber
 from ncutws._kernels.union_find import number_sets, union_pairs
 from ncutws._threads import bands, parallel_map, using_workers, worker_count
 
@@ -60,7 +60,7 @@ def rainfall(
 
 
 def find_basins(
-    relief: np.ndarray, mask: np.ndarray | None, connectivity: int
+    relief: np.ndarray, mask: np.ndarray | None, connectivity: Connectivity
 ) -> tuple[np.ndarray, int]:
     """`rainfall` of validated arrays, and the number of basins."""
     labels = np.empty(relief.shape, np.int32)
@@ -133,15 +133,18 @@ def _drain_band(
     own = sinks[rows].reshape(-1)
     size, above = (last - first) * height * width, (rows.start - first) * height * width
     shape = (rows.stop - first, height, width)
-    touches_corners = sum(map(abs, around[0].tolist())) == 2 + (height > 1)
-    most_pits = (
-        math.prod((side + 1) // 2 for side in shape) if touches_corners else math.prod(shape) // 2
-    )
+    # Pits lie apart along each axis that a step follows; with corners, along all of them at once.
+    most_pits = math.prod(shape)
+    if len(steps) in (26, 8):
+        most_pits = math.prod((side + 1) // 2 for side in shape)
+    else:
+        longest = int(np.compress(steps.any(axis=0), shape).max())
+        most_pits = most_pits // longest * ((longest + 1) // 2)
     links = np.empty(2 * size - len(own) + most_pits + 2, np.uint32)
     columns = np.empty(width + 1, np.int64)
 
     link_downhill(heights, first - window.start, rows.stop - window.start, steps, links)
-    count = join_pits(links, size, shape, around[: len(around) // 2], inside, columns)
+    count = join_pits(links, size, shape, around, inside, columns)
     drain(links, size, above, count, own)
     parts = links[size : size + count], links[:above], links[above + len(own) : size]
     found = (np.concatenate(parts) - np.uint32(size)).view(np.int32)
@@ -170,3 +173,13 @@ def _join_bands(drained: list[_Band], sinks: np.ndarray) -> tuple[np.ndarray, in
     count, exits = number_sets(parent, numbers), drained[0].first_exit
     # Unused exits are sets too, and the outside of the mask is the first.
     return numbers, int(numbers[:exits].max()) if exits < total else count - 1
+
+
+def face_basins(relief: np.ndarray, mask: np.ndarray | None) -> tuple[np.ndarray, int]:
+    """Basins that hang together through pixel faces, and yet are few. Alters a float32 relief."""
+    planes = relief.reshape(-1, *relief.shape[-2:])
+    parts = [
+        plane[rows] for plane in planes for rows in bands(len(plane), plane[0].size, _BAND_PIXELS)
+    ]
+    parallel_map(lambda part: open_diagonals(part, np.empty(part.shape[1], np.int32)), parts)
+    return find_basins(relief, mask, 1)

@@ -14,8 +14,12 @@ from ncutws._checks import (
 from ncutws._threads import using_workers
 from ncutws.basins import find_basins
 from ncutws.hierarchy import Hierarchy
+from ncutws.intensity import without_specks
 from ncutws.linkage import ascending
 from ncutws.passes import basin_floors, lake_depths, spanning_passes
+
+_PLAIN_GAP = 4  # times as deep as the next: about one photograph in a hundred has such a gap
+_FAINT = 0.02  # of the greatest depth
 
 
 def contrast_hierarchy(
@@ -62,6 +66,7 @@ def contrast_hierarchy(
     with using_workers(workers):
         array = as_numbers(density, "density")
         heights, inside = as_relief(array, mask, name="density")
+        heights = without_specks(heights, inside)
         connectivity = check_connectivity(connectivity, heights.ndim)
         if heights.dtype.kind in "iu" and heights.itemsize == 8:
             heights = frozen(
@@ -76,4 +81,17 @@ def contrast_hierarchy(
         one = np.iinfo(array.dtype).max if array.dtype.kind in "iu" and array.itemsize <= 2 else 1
         depths /= max(one / 2, high - low)
         order = ascending(depths)
-        return Hierarchy(basins, merges.take(order, axis=0), depths.take(order), default_level)
+        return Hierarchy(
+            frozen(basins), merges.take(order, axis=0), depths.take(order), default_level
+        )
+
+
+def sink_faint_lines(relief: np.ndarray, mask: np.ndarray | None) -> int:
+    """If some basins are far deeper than all others, flatten the rest, and count their merges."""
+    span = np.ptp(relief)
+    depths = np.append(0, contrast_hierarchy(relief, mask=mask).levels) * max(span, 1)
+    gaps = np.flatnonzero(depths[1:] > _PLAIN_GAP * np.maximum(depths[:-1], _FAINT * depths[-1]))
+    if not len(gaps):
+        return 0
+    relief -= np.float32(0.9999) * np.minimum(relief, np.float32(depths[gaps[0] + 1] / 2))
+    return len(depths) - 1 - int(gaps[0])

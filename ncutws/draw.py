@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from ncutws import _checks
 from ncutws._checks import ChannelAxis, frozen
 from ncutws._display import to_rgb
+from ncutws._image import Image, ImageLike, picture_under
 from ncutws._kernels.outlines import draw_borders
-from ncutws._regions import compact_labels, pixels_under
+from ncutws._regions import compact_labels
 from ncutws._threads import bands, parallel_map, using_workers
 from ncutws.cracks import draw_merges
 from ncutws.graph import measure_regions
@@ -22,7 +23,7 @@ _SCREEN = 800  # pixels on which a whole picture is looked at
 
 
 def outlines(
-    image: ArrayLike,
+    image: ImageLike,
     labels: ArrayLike,
     *,
     color: Sequence[int] = (255, 230, 0),
@@ -64,7 +65,7 @@ def outlines(
         numbers, _ = compact_labels(labels)
         line = _thickness(thickness, numbers.shape)
         widths = line, line + 2 * math.ceil(line / 3)
-        picture = to_rgb(pixels_under(image, numbers.shape, channel_axis))
+        picture = _shown(image, numbers.shape, channel_axis)
         height, width = numbers.shape[-2:]
         planes, targets = numbers.reshape(-1, height, width), picture.reshape(-1, height, width, 3)
 
@@ -78,7 +79,7 @@ def outlines(
 
 
 def mean_colors(
-    image: ArrayLike,
+    image: ImageLike,
     labels: ArrayLike,
     *,
     channel_axis: ChannelAxis = "auto",
@@ -99,8 +100,8 @@ def mean_colors(
     """
     with using_workers(workers):
         numbers, _ = compact_labels(labels)
-        picture = to_rgb(pixels_under(image, numbers.shape, channel_axis))
-        means = measure_regions(numbers, _checks.Image(frozen(picture), 1, 0, 255, None))[2]
+        picture = _shown(image, numbers.shape, channel_axis)
+        means = measure_regions(numbers, Image(frozen(picture), 1, 0, 255, None))[2]
         table = np.insert(np.rint(means), 0, 0, axis=0).astype(np.uint8)
         parallel_map(
             lambda rows: np.take(table, numbers[rows], axis=0, out=picture[rows], mode="clip"),
@@ -176,6 +177,11 @@ def spread_slices(depth: int, count: int) -> np.ndarray:
     """The middles of `count` equal parts of a stack, or every slice of a shorter one."""
     count = min(count, depth)
     return (2 * np.arange(count) + 1) * depth // (2 * count)
+
+
+def _shown(image: ImageLike, shape: tuple[int, ...], channel_axis: ChannelAxis) -> np.ndarray:
+    picture = picture_under(image, shape, channel_axis)
+    return to_rgb(picture.samples, picture.valid)
 
 
 def _check_tree(tree: object) -> None:

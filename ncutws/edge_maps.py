@@ -4,11 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws import _checks
-from ncutws._checks import Image, Spacing, frozen
+from ncutws._checks import frozen
+from ncutws._image import Image, as_image
 from ncutws.basins import find_basins
 from ncutws.features import gradient, smooth
 from ncutws.graph import count_pixels, find_borders
 from ncutws.hierarchy import Hierarchy
+from ncutws.intensity import without_specks
 from ncutws.linkage import link_basins, merge_children, sink_small_regions
 
 _DEFAULT_SHARE = 0.4  # of the highest level: detectors differ too much for a fixed one
@@ -19,23 +21,24 @@ def as_edge_map(contours: ArrayLike, image: Image) -> Image:
     """A one-channel image in [0, 1]. A map that spans more, or is of integers, is scaled to it."""
     array = _checks.as_numbers(contours, "contours")
     _checks.check_shape(array.shape, image.shape, "contours")
-    low, high = map(float, _checks.finite_range(array, "contours", image.mask))
+    values = without_specks(*_checks.as_relief(array, image.mask, name="contours"))
+    low, high = map(float, _checks.finite_range(values, "contours", image.mask))
     low = min(low, 0)
     span = 255 if array.dtype == np.uint8 and high > 1 else max(high - low, 1)
-    return _checks.as_image(((array - low) / span).astype(np.float32), None, image.mask)
+    return as_image(((values - low) / span).astype(np.float32), None, image.mask, image.spacing)
 
 
-def edge_map_hierarchy(image: Image, edges: Image, spacing: Spacing) -> Hierarchy:
+def edge_map_hierarchy(image: Image, edges: Image) -> Hierarchy:
     """Merge the map's basins by its mean along their borders.
 
     Where the map is blank, a wide blur of it and the image's gradient supply the basins, so that
     a gap in a contour is bridged where the picture suggests.
     """
-    halo = smooth(edges, 3, spacing).pixels[..., 0] * np.float32(0.1)
-    relief = gradient(image.in_own_range(), spacing=spacing)
+    halo = smooth(edges, 3).pixels[..., 0] * np.float32(0.1)
+    relief = gradient(image.in_own_range())
     relief *= 0.03 * (edges.high or 1) / (relief.max() or 1)
     relief += halo
-    relief += smooth(edges, 1, spacing).pixels[..., 0]
+    relief += smooth(edges, 1).pixels[..., 0]
     basins, count = find_basins(relief, image.mask, 1)
     del relief
 
@@ -46,7 +49,7 @@ def edge_map_hierarchy(image: Image, edges: Image, spacing: Spacing) -> Hierarch
     merges, means = link_basins(borders.edges, borders.strengths, borders.lengths, areas)
     children = merge_children(merges, count)
     merges, levels = sink_small_regions(merges, children, means.clip(0, 1), areas / _SLIVER)
-    return Hierarchy(basins, merges, levels, _DEFAULT_SHARE * levels.max(initial=0))
+    return Hierarchy(frozen(basins), merges, levels, _DEFAULT_SHARE * levels.max(initial=0))
 
 
 def _dilate(values: np.ndarray) -> np.ndarray:

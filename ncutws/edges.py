@@ -13,6 +13,8 @@ from ncutws._kernels import edges as kernels
 from ncutws._kernels.union_find import number_sets, union_pairs
 from ncutws._threads import bands, parallel_map
 
+_MOST_PAIRS, _MOST_PAIRS_A_NODE = 20_000_000, 300
+
 
 def distinct_edges(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:
     """The distinct edges in sorted order, and the place of each given edge among them."""
@@ -108,6 +110,7 @@ def edges_within(edges: np.ndarray, nodes: int, order: int) -> np.ndarray:
     if order == 1:
         return edges
     starts, neighbours, _ = neighbour_lists(edges, nodes)
+    counts, limit = [], max(_MOST_PAIRS, _MOST_PAIRS_A_NODE * nodes)
 
     def list_pairs(run: slice) -> list[np.ndarray]:
         seen, queue = np.full(nodes, -1, np.int32), np.empty(nodes + 1, np.int32)
@@ -118,6 +121,9 @@ def edges_within(edges: np.ndarray, nodes: int, order: int) -> np.ndarray:
                 starts, neighbours, (node, run.stop), min(order, nodes), seen, queue, pairs
             )
             parts.append(pairs[:count].copy())
+            counts.append(count)
+            if sum(counts) > limit:
+                raise ValueError(f"order is {order}, which links over {limit:,} pairs; lower it")
         return parts
 
     runs = bands(nodes, 1, max(1 << 13, nodes // 8))

@@ -8,16 +8,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import (
-    ChannelAxis,
-    Image,
-    Spacing,
-    as_image,
-    check_number,
-    check_spacing,
-    check_span,
-    frozen,
-)
+from ncutws._checks import ChannelAxis, Spacing, check_number, check_spacing, check_span, frozen
+from ncutws._image import Image, ImageLike, as_image, frame_by_frame
 from ncutws._kernels.filters import filter_across, gradient_rows, interpolate_rows, smooth_rows
 from ncutws._threads import bands, parallel_map, using_workers
 
@@ -25,8 +17,9 @@ MAX_SIGMA = 1000
 _KEPT_SIGMA = 0.9  # in the rows kept: wide enough to leave no ripple, and to span eight of them
 
 
+@frame_by_frame
 def gradient(
-    image: ArrayLike | Image,
+    image: ImageLike,
     sigma: float = 1.0,
     *,
     mask: ArrayLike | None = None,
@@ -45,8 +38,7 @@ def gradient(
     mask : array of bool, optional
         Pixels that count. The others get 0, may be NaN, and make no edge along the mask.
     channel_axis : int, None or "auto"
-        By default a last axis of 3 is colour, and one of 4 is colour with alpha, whose fully
-        transparent pixels lie outside the mask. None means no channels.
+        As in `segment`.
     spacing : sequence of float, optional
         Distance between pixels along each axis. Only the ratios matter.
     workers : int, optional
@@ -64,8 +56,8 @@ def gradient(
     """
     sigma = check_number(sigma, "sigma", 0, MAX_SIGMA)
     with using_workers(workers):
-        source = as_image(image, channel_axis, mask)
-        relief = _gradient_norm(source, sigma, spacing)
+        source = as_image(image, channel_axis, mask, spacing)
+        relief = _gradient_norm(source, sigma)
     if source.mask is not None:
         relief *= source.mask
     return relief
@@ -85,9 +77,9 @@ def gaussian_taps(sigma: float, step: float = 1, dtype: type = np.float32) -> np
     return frozen(taps)
 
 
-def smooth(image: Image, sigma: float, spacing: Spacing = None) -> Image:
+def smooth(image: Image, sigma: float) -> Image:
     """The image after a Gaussian filter. On a 2-D image, its time does not grow with `sigma`."""
-    pixels, steps = image.pixels, _relative_steps(spacing, len(image.shape))
+    pixels, steps = image.pixels, relative_steps(image.spacing, len(image.shape))
     real, length = _working_type(pixels), image.shape[-1] * image.channels
     result: np.ndarray = np.empty((*image.shape[:-1], length), real)
     taps = [gaussian_taps(sigma, step, real) for step in steps]
@@ -115,12 +107,12 @@ def smooth(image: Image, sigma: float, spacing: Spacing = None) -> Image:
     return dataclasses.replace(image, pixels=frozen(result.reshape(pixels.shape)))
 
 
-def _gradient_norm(image: Image, sigma: float, spacing: Spacing) -> np.ndarray:
+def _gradient_norm(image: Image, sigma: float) -> np.ndarray:
     pixels, scale = image.pixels, image.unit / math.sqrt(image.channels)
     check_span((image.high - image.low) * image.unit, np.float32)
     if not 1e-10 < max(-image.low, image.high) < 1e10 and image.high > image.low:
         pixels = frozen(pixels, np.float64)  # squares would leave the range of float32
-    steps, real = _relative_steps(spacing, len(image.shape)), _working_type(pixels)
+    steps, real = relative_steps(image.spacing, len(image.shape)), _working_type(pixels)
     taps = [gaussian_taps(sigma, step, real) for step in steps]
     result, rows = np.empty(image.shape, np.float32), np.arange(image.shape[-2])
     _filter(pixels, taps, lambda *arguments: gradient_rows(*arguments, scale), result, rows)
@@ -131,7 +123,7 @@ def _working_type(pixels: np.ndarray) -> type:
     return np.float64 if pixels.dtype == np.float64 else np.float32
 
 
-def _relative_steps(spacing: Spacing, ndim: int) -> list[float]:
+def relative_steps(spacing: Spacing, ndim: int) -> list[float]:
     steps = check_spacing(spacing, ndim)
     return [step / min(steps) for step in steps]
 

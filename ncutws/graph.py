@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws import _checks
-from ncutws._checks import ChannelAxis, Image, Spacing, frozen
+from ncutws._checks import ChannelAxis, Spacing, frozen
 from ncutws._grid import as_slices, neighbour_steps
+from ncutws._image import Image, as_image, picture_under
 from ncutws._kernels.adjacency import (
     RECENT_BITS,
     Scratch,
@@ -125,6 +126,8 @@ def region_graph(
         labels = _checks.as_labels(basins, "basins")
         if (inside := _checks.as_mask(mask, labels.shape)) is not None:
             labels = frozen(labels * inside)
+        elif np.may_share_memory(labels, basins):
+            labels = frozen(labels.copy())  # the caller may go on to edit its own
         connectivity = _checks.check_connectivity(connectivity, labels.ndim)
         steps = _checks.check_spacing(spacing, labels.ndim)
         inside = None if labels.min() > 0 else labels != 0
@@ -132,12 +135,8 @@ def region_graph(
             raise ValueError("basins holds no region: every label is 0")
         source = heights = None
         if image is not None:
-            array = _checks.as_numbers(image, "image")
-            if channel_axis == "auto":
-                channel_axis = -1 if array.ndim == labels.ndim + 1 else None
-            spatial = _checks.channels_last(array, channel_axis).shape[:-1]
-            _checks.check_shape(spatial, labels.shape, "image")
-            source = _checks.as_image(array, channel_axis, inside, fill=False)
+            picture = picture_under(image, labels.shape, channel_axis, measured=True)
+            source = as_image(picture.samples, -1, inside, fill=False)
         if relief is not None:
             _checks.check_shape(np.shape(relief), labels.shape, "relief")
             heights, _ = _checks.as_relief(relief, inside)

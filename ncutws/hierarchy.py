@@ -1,5 +1,7 @@
 """Nested segmentations: what every method returns."""
 
+import functools
+import io
 import zipfile
 import zlib
 
@@ -12,7 +14,7 @@ from ncutws._files import PathLike, atomic_write
 from ncutws._grid import relabel
 from ncutws._kernels.cracks import interleave_cracks
 from ncutws._threads import bands, parallel_map, using_workers
-from ncutws.cracks import draw_merges
+from ncutws.cracks import draw_merges, seal_corners
 from ncutws.edges import components
 from ncutws.linkage import child_sums, merge_children
 
@@ -46,6 +48,10 @@ class Hierarchy:
         self, basins: ArrayLike, merges: ArrayLike, levels: ArrayLike, default_level: float = 0.5
     ) -> None:
         self._basins = _checks.as_labels(basins, "basins")
+        if (given := np.asarray(basins)).flags.writeable and np.may_share_memory(
+            given, self._basins
+        ):
+            self._basins = frozen(self._basins.copy())  # the caller may go on to edit its own
         self._n_basins = int(self._basins.max())
         if not 0 < self._n_basins <= self._basins.size:
             raise ValueError(f"basins must be labelled 1..n, but reaches {self._n_basins}")
@@ -131,9 +137,13 @@ class Hierarchy:
             return relabel(self.basins, table)
 
     def contour_map(self) -> np.ndarray:
-        """The highest level between each pixel and the next along any axis, as float32."""
+        """The highest level between each pixel and the next along any axis, as float32.
+
+        Lines are thickened at corners, so that a `watershed` cannot leak through them.
+        """
         levels = np.append(self.levels, 1).astype(np.float32)
-        return draw_merges(self.basins, self.n_basins, self.merges, levels, range(len(self.shape)))
+        axes = range(len(self.shape))
+        return seal_corners(draw_merges(self.basins, self.n_basins, self.merges, levels, axes))
 
     def ucm(self) -> np.ndarray:
         """The ultrametric contour map, as BSDS500 stores it.
@@ -199,11 +209,11 @@ class Hierarchy:
         """Read what `save` wrote. Nothing in the file is executed."""
         with open(path, "rb") as file:
             try:
-                archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
-                version = int(archive[_VERSION_KEY])
+                member = functools.partial(_read_member, zipfile.ZipFile(file))
+                version = int(member(_VERSION_KEY))
                 if version == FORMAT_VERSION:
-                    arrays = archive["basins"], archive["merges"], archive["levels"]
-                    return cls(*arrays, float(archive["default_level"]))
+                    arrays = member("basins"), member("merges"), member("levels")
+                    return cls(*arrays, float(member("default_level")))
             except KeyError as error:
                 raise ValueError(f"{path} is not a saved ncutws hierarchy") from error
             except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
@@ -216,6 +226,11 @@ class Hierarchy:
             f"{path} has format version {version} and this ncutws reads version {FORMAT_VERSION}: "
             "it needs a newer ncutws"
         )
+
+
+def _read_member(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    """All of it is read first, so that its checksum is tested before its header is parsed."""
+    return frozen(np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False))
 
 
 def check_cut(n_regions: int | None, level: float | None) -> None:

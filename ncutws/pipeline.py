@@ -1,33 +1,30 @@
 """From an image to its regions. Each method is imported when it is first asked for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import (
-    ChannelAxis,
-    Image,
-    Seed,
-    Spacing,
-    as_image,
-    check_choice,
-    check_number,
-    check_spacing,
-)
+from ncutws._checks import ChannelAxis, Seed, Spacing, check_choice, check_number
+from ncutws._image import Image, ImageLike, as_image, frame_by_frame
 from ncutws._threads import using_workers
+from ncutws.cracks import seal_corners
 from ncutws.features import gradient
 from ncutws.hierarchy import Hierarchy, check_cut
+from ncutws.intensity import standardize
 from ncutws.methods import METHODS
+from ncutws.slices import in_slices
 
 _MERGING_METHODS = ("default", "unfitted")
 # The densities differ in scale. These depths cut them near their best covering on BSDS500 train.
 _DEPTHS = {"gradient": 0.15, "pb": 0.05, "sw": 0.5, "isw": 0.06, "bsw": 0.35, "sbsw": 0.06}
 
 
+@frame_by_frame
 def segment(
-    image: ArrayLike,
+    image: ImageLike,
     n_regions: int | None = None,
     level: float | None = None,
     *,
@@ -44,8 +41,8 @@ def segment(
 
     Parameters
     ----------
-    image : (H, W[, C]) or (D, H, W[, C]) array
-        Grey or colour, of any real type and range.
+    image : (H, W[, C]) or (D, H, W[, C]) array, xarray, Pillow image or `io.Picture`
+        Of any real type and range. Each frame of a time-lapse is segmented alone.
     n_regions : int, optional
         Exactly this many regions.
     level : float, optional
@@ -60,10 +57,11 @@ def segment(
     mask : array of bool, optional
         Pixels to segment. The others get 0, and may be NaN.
     channel_axis : int, None or "auto"
-        By default a last axis of 3 is colour, and one of 4 is colour with alpha, whose fully
-        transparent pixels lie outside the mask. None means no channels.
+        By default what the image states, or else a last axis of up to 4. The last of 2 or 4 is
+        alpha if it looks like a matte, and its fully transparent pixels lie outside the mask. A
+        number makes every channel data, and None means no channels.
     spacing : sequence of float, optional
-        Distance between pixels along each axis, for volumes and the methods that take them.
+        Distance between pixels along each axis, where the image does not state it.
     rng : int or numpy.random.Generator, optional
         Seed of the methods that draw at random.
     workers : int, optional
@@ -85,14 +83,15 @@ def segment(
     """
     check_cut(n_regions, level)
     with using_workers(workers):
-        job = _Job(as_image(image, channel_axis, mask), method, detail, spacing, rng, progress)
-        return job.hierarchy(n_regions).cut(n_regions, level)
+        job = _Job(as_image(image, channel_axis, mask, spacing), method, detail, rng, progress)
+        return job.hierarchy(n_regions, whole=level is not None).cut(n_regions, level)
 
 
 def build_hierarchy(
-    image: ArrayLike,
+    image: ImageLike,
     contours: ArrayLike | None = None,
     *,
+    n_regions: int | None = None,
     method: str = "default",
     detail: float | None = None,
     mask: ArrayLike | None = None,
@@ -110,6 +109,9 @@ def build_hierarchy(
     contours : (H, W) or (D, H, W) array, optional
         Any edge map, thin or thick, to use in place of a method. A level is then the map's mean
         along a border, after scaling it to [0, 1] if it spans more.
+    n_regions : int, optional
+        The most regions that will be asked for. The default method works at a finer scale if its
+        usual basins, some thousands, are fewer.
     method, detail, mask, channel_axis, spacing, rng, workers, progress
         As in `segment`.
 
@@ -123,19 +125,21 @@ def build_hierarchy(
     >>> int(tree.cut(n_regions=5).max()), tree.ucm().shape
     (5, (97, 129))
     """
+    check_cut(n_regions, None)
     with using_workers(workers):
-        job = _Job(as_image(image, channel_axis, mask), method, detail, spacing, rng, progress)
+        job = _Job(as_image(image, channel_axis, mask, spacing), method, detail, rng, progress)
         if contours is None:
-            return job.hierarchy()
+            return job.hierarchy(n_regions)
         if method != "default" or detail is not None:
             raise ValueError("contours takes the place of a method: leave out method and detail")
         from ncutws.edge_maps import as_edge_map, edge_map_hierarchy
 
-        return edge_map_hierarchy(job.image, as_edge_map(contours, job.image), spacing)
+        return edge_map_hierarchy(standardize(job.image), as_edge_map(contours, job.image))
 
 
+@frame_by_frame
 def contour_map(
-    image: ArrayLike,
+    image: ImageLike,
     *,
     method: str = "default",
     detail: float | None = None,
@@ -161,15 +165,16 @@ def contour_map(
     (32, 32)
     """
     with using_workers(workers):
-        job = _Job(as_image(image, channel_axis, mask), method, detail, spacing, rng, progress)
+        job = _Job(as_image(image, channel_axis, mask, spacing), method, detail, rng, progress)
         if method in (*_MERGING_METHODS, "ncut"):
             return job.hierarchy().contour_map()
-        density = job.density()
-        return density / max(1, density.max())
+        density, _ = job.density()
+        return seal_corners(density / max(1, density.max()))
 
 
+@frame_by_frame
 def segment_ncut(
-    image: ArrayLike,
+    image: ImageLike,
     *,
     sigma_i: float | None = None,
     sigma_x: float | None = None,
@@ -215,11 +220,13 @@ def segment_ncut(
     2
     """
     from ncutws.ncut import check_options, normalized_cut
-    from ncutws.ncut.basin_graph import basin_graph
+    from ncutws.ncut.basin_graph import basin_graph, usual_limit
 
     check_options(sigma_i, sigma_x, order, max_ncut, max_depth, min_size, n_regions)
     with using_workers(workers):
-        graph = basin_graph(as_image(image, channel_axis, mask), sigma, spacing, sigma_i)
+        graph = basin_graph(source := as_image(image, channel_axis, mask, spacing), sigma, sigma_i)
+        if max_ncut is None and max_depth is None and n_regions is None:
+            max_ncut = usual_limit(graph, source)
         tree = normalized_cut(
             graph,
             sigma_i=sigma_i,
@@ -239,13 +246,11 @@ class _Job:
     image: Image
     method: str
     detail: float | None
-    spacing: Spacing
     rng: Seed
     progress: bool
 
     def __post_init__(self) -> None:
         check_choice(self.method, "method", METHODS)
-        check_spacing(self.spacing, len(self.image.shape))
         if self.detail is not None:
             check_number(self.detail, "detail", 0.05, 1000)
             if self.method not in _MERGING_METHODS:
@@ -255,33 +260,51 @@ class _Job:
     def is_picture(self) -> bool:
         return len(self.image.shape) == 2 and self.image.channels in (1, 3)
 
-    def hierarchy(self, n_regions: int | None = None) -> Hierarchy:
+    def hierarchy(self, n_regions: int | None = None, whole: bool = True) -> Hierarchy:
+        """Unless it is wanted `whole`, it may end at `n_regions` or at the default level."""
+        if self.image.shape[:-2] == (1,):  # one slice is a picture
+            tree = self._of_only_slice().hierarchy(n_regions, whole)
+            return Hierarchy(tree.basins[np.newaxis], tree.merges, tree.levels, tree.default_level)
         if self.method == "default" and self.is_picture:
             from ncutws.fitted import fitted_hierarchy
 
-            return fitted_hierarchy(self.image, self.detail or 1, self.progress)
+            return fitted_hierarchy(self.image, self.detail, n_regions, self.progress)
         if self.method in _MERGING_METHODS:
             from ncutws.unfitted import unfitted_hierarchy
 
-            return unfitted_hierarchy(self.image, self.spacing, self.detail or 1)
+            return unfitted_hierarchy(standardize(self.image), self.detail or 1)
         if self.method == "ncut":
-            from ncutws.ncut import normalized_cut
-            from ncutws.ncut.basin_graph import basin_graph
+            from ncutws.ncut.basin_graph import ncut_hierarchy
 
-            graph = basin_graph(self.image, None, self.spacing)
-            return normalized_cut(graph, n_regions=n_regions, progress=self.progress)
+            return ncut_hierarchy(self.image, None if whole else n_regions or 0, self.progress)
         if self.method == "gpb":
             from ncutws.contours import gpb_owt_ucm
 
             return gpb_owt_ucm(self.image)
         from ncutws.contrast import contrast_hierarchy
 
-        depth = _DEPTHS[self.method]
-        return contrast_hierarchy(self.density(), mask=self.image.mask, default_level=depth)
+        (density, plain_count), depth = self.density(), _DEPTHS[self.method]
+        tree = contrast_hierarchy(density, mask=self.image.mask, default_level=depth)
+        if plain_count:
+            tree.default_level = float(np.append(0, tree.levels)[:-plain_count].max(initial=0))
+        return tree
 
-    def density(self) -> np.ndarray:
-        """The contour maps that Franchi and Angulo compare."""
+    def _of_only_slice(self) -> "_Job":
+        pixels, mask, spacing = self.image.pixels, self.image.mask, self.image.spacing
+        plane: dict[str, Any] = {
+            "mask": None if mask is None else mask[0],
+            "spacing": spacing and spacing[1:],
+        }
+        return replace(self, image=replace(self.image, pixels=pixels[0], **plane))
+
+    def density(self) -> tuple[np.ndarray, int]:
+        """A contour map that Franchi and Angulo compare, and how many plain contours it has.
+
+        Random markers seldom fall into small objects, and often on both sides of a faint line
+        through a wide ground. Where the relief leaves no doubt, such lines are sunk first.
+        """
         from ncutws import contours, stochastic
+        from ncutws.contrast import sink_faint_lines
 
         detectors = {
             "gradient": contours.morphological_gradient,
@@ -289,18 +312,19 @@ class _Job:
             "gpb": contours.gpb,
         }
         if self.method in detectors:
-            return detectors[self.method](self.image)
+            return detectors[self.method](self.image), 0
         if self.method == "sbsw":
-            return stochastic.spectral_bagging_watershed(
-                self.image, self.rng, progress=self.progress
-            )
+            sbsw = stochastic.spectral_bagging_watershed
+            return sbsw(self.image, self.rng, progress=self.progress), 0
         watersheds: dict[str, Callable[..., np.ndarray]] = {
             "sw": stochastic.stochastic_watershed,
             "isw": stochastic.improved_watershed,
             "bsw": stochastic.bagging_watershed,
         }
-        image, spacing = self.image, self.spacing
-        relief = contours.pb(image) if self.is_picture else gradient(image, spacing=spacing)
-        return watersheds[self.method](
-            relief, rng=self.rng, mask=image.mask, spacing=spacing, progress=self.progress
-        )
+        image = standardize(self.image)
+        if not self.is_picture:
+            image = replace(image, spacing=in_slices(image.spacing, 1))
+        relief = contours.pb(image) if self.is_picture else gradient(image)
+        plain_count = sink_faint_lines(relief, image.mask)
+        options = {"rng": self.rng, "mask": image.mask, "progress": self.progress}
+        return watersheds[self.method](relief, spacing=image.spacing, **options), plain_count

@@ -5,8 +5,9 @@ import math
 
 import numpy as np
 
-from ncutws._checks import Image, frozen
+from ncutws._checks import frozen
 from ncutws._grid import relabel
+from ncutws._image import Image
 from ncutws._kernels.scales import shrink_rows, sink_seeds, vote_seeds
 from ncutws._threads import bands, parallel_map
 from ncutws.basins import find_basins
@@ -23,16 +24,19 @@ _FRAGMENT = 400  # working pixels; a smaller piece that lost touch with its regi
 
 
 def pyramid(image: Image, pixels: float) -> list[Image]:
-    """The image, and ever smaller copies down to one of about `pixels` pixels."""
-    short, long = sorted(image.shape)
-    factor = math.sqrt(short * long / pixels)
-    if factor < _LEAST_FACTOR:
-        return [image]
-    factor = max(factor, long / pixels)  # a strip cannot shrink across
-    steps = math.ceil(math.log(factor, _MOST_FACTOR))
-    copies = [image]
-    for step in range(1, steps + 1):
-        height, width = (max(1, round(side / factor ** (step / steps))) for side in image.shape)
+    """The image, and ever smaller copies down to one of about `pixels` square pixels."""
+    steps = (1, 1) if image.spacing is None or image.has_square_pixels else image.spacing
+    sides = [side * step / max(steps) for side, step in zip(image.shape, steps, strict=True)]
+    factor = math.sqrt(math.prod(sides) / pixels)
+    # A strip cannot shrink across, and so shrinks further along.
+    factor = 1 if factor < _LEAST_FACTOR else max(factor, max(sides) / pixels)
+    factors = [factor * max(steps) / step for step in steps]
+    count, copies = math.ceil(math.log(max(factors), _MOST_FACTOR)), [image]
+    for index in range(1, count + 1):
+        height, width = (
+            max(1, round(side / each ** (index / count)))
+            for side, each in zip(image.shape, factors, strict=True)
+        )
         copies.append(shrink(copies[-1], (height, width)))
     return copies
 
@@ -137,4 +141,4 @@ def _rebuild(
     order = np.lexsort((smaller, joins))
     fragments = order[:-1][joins[order[:-1]] == joins[order[1:]]]
     levels[fragments] *= np.minimum(smaller[fragments] / _FRAGMENT, 1)
-    return Hierarchy(labels, *sort_edges(merges, levels), tree.default_level)
+    return Hierarchy(frozen(labels), *sort_edges(merges, levels), tree.default_level)

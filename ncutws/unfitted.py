@@ -2,28 +2,58 @@
 
 import numpy as np
 
-from ncutws._checks import Image, Spacing
+from ncutws._checks import frozen
+from ncutws._grid import fine_axes
+from ncutws._image import Image
+from ncutws._threads import bands, parallel_map
 from ncutws.basins import find_basins
 from ncutws.edges import sum_around
-from ncutws.features import gradient
-from ncutws.graph import count_pixels, find_borders
+from ncutws.graph import RegionGraph, build_graph, count_pixels, find_borders
 from ncutws.hierarchy import Hierarchy
 from ncutws.linkage import child_sums, link_basins, merge_children, sink_small_regions
+from ncutws.slices import relief_of
 
 _SMALL_SHARE = 0.002  # of the image: a smaller region needs a stronger border to stand
 _CONTRAST = 2.1  # level 0.5 is a border this many times stronger than the texture around
+_CREST = 0.35  # the gradient on a step of 1
 
 
-def unfitted_hierarchy(image: Image, spacing: Spacing = None, detail: float = 1) -> Hierarchy:
-    relief = gradient(image, spacing=spacing)
-    basins, count = find_basins(relief, image.mask, 1)
-    borders = find_borders(basins, count, 1, relief)
+def unfitted_hierarchy(image: Image, detail: float = 1) -> Hierarchy:
+    relief = relief_of(image)
+    fine = fine_axes(image.spacing, relief.ndim)
+    basins, count = find_basins(relief, image.mask, fine)
+    if len(fine) == basins.ndim:
+        edges, lengths, _, strengths = find_borders(basins, count, 1, relief)
+        areas = count_pixels(basins, count)
+    else:
+        graph = build_graph(basins, image, relief, 1, (1,) * basins.ndim)
+        edges, lengths, areas = graph.edges, graph.lengths, graph.areas
+        strengths = strengths_across_slices(graph, fine)
+        del graph
     del relief
-    assert borders.strengths is not None
-    areas = count_pixels(basins, count)
-    return Hierarchy(
-        basins, *merge_by_gradient(borders.edges, borders.strengths, borders.lengths, areas, detail)
-    )
+    assert strengths is not None
+    return Hierarchy(frozen(basins), *merge_by_gradient(edges, strengths, lengths, areas, detail))
+
+
+def strengths_across_slices(
+    graph: RegionGraph, fine: tuple[int, ...], sigma: float = 1
+) -> np.ndarray:
+    """The strengths, raised between thick slices to what the step between the means would give.
+
+    The relief is blind to a sudden step there.
+    """
+    edges, means, strengths = graph.edges, graph.means, np.array(graph.strengths)
+    slices = np.delete(graph.centroids, fine, axis=1)
+
+    def weigh(run: slice) -> None:
+        first, second = edges[run].T
+        across = np.flatnonzero((np.abs(slices[first] - slices[second]) > 0.5).any(axis=1))
+        steps = means[first[across]] - means[second[across]]
+        crests = _CREST / sigma * np.sqrt((steps**2).mean(axis=1))
+        strengths[run][across] = np.maximum(strengths[run][across], crests)
+
+    parallel_map(weigh, bands(len(edges)))
+    return strengths
 
 
 def merge_by_gradient(

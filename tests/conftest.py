@@ -4,6 +4,8 @@ import numba
 import pytest
 from hypothesis import HealthCheck, settings
 
+from ncutws.cli import main
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 settings.register_profile(
@@ -32,3 +34,13 @@ def shared():
     if not SHARED.is_dir() or numba.config.DISABLE_JIT:
         pytest.skip("needs ../shared and the JIT")
     return SHARED
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def run(out):
+    return lambda *arguments: main(["segment", "-o", str(out), *map(str, arguments)])

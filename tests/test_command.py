@@ -9,6 +9,7 @@ import time
 import numpy as np
 import pytest
 import tifffile
+from command import COMMAND, names, save, scene, times
 from PIL import Image
 
 import ncutws
@@ -17,38 +18,6 @@ from ncutws.cli import main
 from ncutws.methods import METHODS
 
 pytestmark = pytest.mark.compiled
-COMMAND = [sys.executable, "-m", "ncutws"]
-
-
-def scene(seed=0):
-    rng = np.random.default_rng(seed)
-    image = rng.normal(70, 4, (48, 64, 3))
-    image[10:38, 12 + seed : 44 + seed] += (130, 60, 0)
-    return image.astype(np.uint8)
-
-
-def save(path, seed=0):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(scene(seed)).save(path, "PNG")
-    return path
-
-
-def names(folder):
-    return sorted(path.name for path in folder.iterdir() if path.name != ".ncutws-journal")
-
-
-def times(folder):
-    return {name: (folder / name).stat().st_mtime_ns for name in names(folder)}
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
-def run(out):
-    return lambda *arguments: main(["segment", "-o", str(out), *map(str, arguments)])
 
 
 @pytest.mark.parametrize("arguments", [["--version"], ["--help"], ["segment", "--help"]])
@@ -162,7 +131,7 @@ def test_a_bad_file_gets_one_line_and_the_others_are_done(tmp_path, out, run, ca
     (folder / "._good.png").write_text("a resource fork")
     tifffile.imwrite(folder / "large.tif", np.zeros((100, 100), np.uint8))
     tifffile.imwrite(
-        folder / "movie.tif", np.zeros((2, 2, 8, 8), np.uint8), ome=True, metadata={"axes": "TZYX"}
+        folder / "movie.tif", np.zeros((2, 2, 8, 8), np.uint8), photometric="minisblack"
     )
     assert run(folder, tmp_path / "missing.png", "-q", "--max-pixels", 5000) == 1
     lines = sorted(capsys.readouterr().err.splitlines())

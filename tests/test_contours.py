@@ -11,7 +11,7 @@ from strategies import planes, reliefs, seeds
 
 import ncutws
 from ncutws import contours, metrics
-from ncutws._checks import as_image
+from ncutws._image import as_image
 from ncutws._kernels.arcs import CHORD_REACH, paint_jumps, weigh_cracks
 from ncutws.contours import _channels
 from ncutws.contours._local import RADII, Cues, store
@@ -177,7 +177,7 @@ def test_thin_lowers_only_the_slopes(detector):
 )
 def test_the_range_of_the_data_does_not_matter(convert):
     image = SCENE.copy()
-    image[0, 0], image[0, 1] = 0, 255
+    image[0], image[1] = 0, 255
     assert np.abs(contours.pb(convert(image), thin=0) - contours.pb(image, thin=0)).max() < 0.03
 
 
@@ -210,7 +210,7 @@ def test_what_lies_outside_the_mask_has_no_effect():
         relief = detector(holed, mask=mask)
         assert np.array_equal(relief, detector(SCENE / 255, mask=mask))
         assert not relief[~mask].any()
-    assert np.array_equal(contours.gpb_owt_ucm(holed, mask=mask).cut(n_regions=1), mask)
+    assert np.array_equal(contours.gpb_owt_ucm(holed, mask=mask).cut(2), ndimage.label(mask)[0])
 
 
 @pytest.mark.parametrize("detector", [*DETECTORS, contours.gpb_owt_ucm])

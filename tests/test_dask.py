@@ -216,7 +216,7 @@ def test_zarr_is_written_whole_or_not_at_all(tmp_path):
         tmp_path / "a.zarr", chunked.read_image(tmp_path / "a.zarr") + 1, overwrite=True
     )
     assert os.listdir(tmp_path) == ["a.zarr"]
-    assert same(zarr.open(tmp_path / "a.zarr", mode="r"), labels + 1)
+    assert same(zarr.open(tmp_path / "a.zarr", mode="r")["0"], labels + 1)
 
 
 @pytest.mark.compiled
@@ -227,7 +227,7 @@ def test_the_command_reaches_it(tmp_path, shape, name, capsys):
     (tifffile.imwrite if name == "a.tif" else zarr.save)(tmp_path / name, image)
     arguments = ["segment", str(tmp_path), "-o", str(tmp_path), "-n", "5", "--chunk", "16"]
     assert main(arguments) == main(arguments) == 0 and "1 already done" in capsys.readouterr().out
-    labels = zarr.open(tmp_path / "a.labels.zarr", mode="r")
+    labels = zarr.open(tmp_path / "a.labels.zarr", mode="r")["0"]
     assert same(labels, ncutws.segment(image, 5, method="unfitted"))
     assert ncutws.io.read_image(tmp_path / "a.overlay.jpg").ndim == 3
     assert main([*arguments, "--method", "gpb"]) == 1
@@ -255,7 +255,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_result(tmp_path):
             basins = chunked.rainfall(relief)
             chunked.write_zarr(tmp_path / "basins.zarr", basins)
             assert int(flag.read_text()) in before
-            assert same(zarr.open(tmp_path / "basins.zarr", mode="r"), expected)
+            assert same(zarr.open(tmp_path / "basins.zarr", mode="r")["0"], expected)
             assert same(chunked.region_graph(basins).edges, ncutws.region_graph(expected).edges)
             markers = np.where(np.arange(image.size).reshape(image.shape) % 501, 0, image)
             assert same(
@@ -266,5 +266,5 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_result(tmp_path):
         arguments = ["segment", tmp_path / "a.tif", "-o", tmp_path, "--chunk", 64]
         assert main([*map(str, arguments), "--scheduler", cluster.scheduler_address]) == 0
         assert cluster.scheduler.n_tasks > tasks
-    labels = zarr.open(tmp_path / "a.labels.zarr", mode="r")
+    labels = zarr.open(tmp_path / "a.labels.zarr", mode="r")["0"]
     assert same(labels, ncutws.segment(image, method="unfitted"))

@@ -48,7 +48,7 @@ def test_lines_thicken_with_the_image():
         (RAMP * 47).round().astype(np.uint8),
         (RAMP * 1e6).astype(np.int64) + 10**12,
         np.dstack([RAMP] * 3),
-        np.dstack([RAMP, 1 - RAMP]),
+        np.dstack([RAMP, RAMP < 0.5]),
     ],
 )
 def test_any_range_fills_the_grey_scale(image):

@@ -6,7 +6,7 @@ from scipy import ndimage
 from strategies import grids, masked_reliefs, seeds
 
 import ncutws
-from ncutws._checks import as_image
+from ncutws._image import as_image
 from ncutws.features import smooth
 
 
@@ -54,7 +54,7 @@ def test_smoothing_equals_scipy_and_keeps_flat_areas_flat(shape, sigma, stretch,
     spacing = np.array((1, stretch, 1)[: len(shape)])
     expected = ndimage.gaussian_filter(image.astype(float), [*sigma / spacing, 0])
     np.testing.assert_allclose(
-        smooth(as_image(image, -1), sigma, spacing).pixels, expected, atol=0.05
+        smooth(as_image(image, -1, None, spacing), sigma).pixels, expected, atol=0.05
     )
-    flat = smooth(as_image(np.full(shape, 0.7, np.float32), None), sigma, spacing)
+    flat = smooth(as_image(np.full(shape, 0.7, np.float32), None, None, spacing), sigma)
     assert np.ptp(flat.pixels) == 0

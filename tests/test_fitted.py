@@ -11,8 +11,9 @@ from strategies import masked_reliefs, planes, reliefs, seeds
 
 import ncutws
 from ncutws import scales
-from ncutws._checks import Image, as_image
+from ncutws._image import Image, as_image
 from ncutws._kernels import survey as columns
+from ncutws._kernels.rainfall import open_diagonals
 from ncutws._kernels.scales import sink_seeds
 from ncutws.features import smooth
 from ncutws.fitted.combiner import TABLE
@@ -59,7 +60,7 @@ def test_the_survey_equals_the_reference(case, seed):
 @given(reliefs(planes))
 def test_opening_diagonals_equals_the_reference(relief):
     expected = naive.open_diagonals(relief)
-    columns.open_diagonals(relief)
+    open_diagonals(relief, np.empty(relief.shape[1], np.int32))
     np.testing.assert_array_equal(relief, expected)
 
 

@@ -159,3 +159,24 @@ def test_merging_specks_first_still_spans_the_graph_along_its_edges(case):
         around = graph.strengths[(graph.edges == speck).any(axis=1)]
         if len(around):
             assert means[(merges == speck).any(axis=1)].min() <= around.min()
+
+
+def test_editing_the_labels_afterwards_changes_no_cut():
+    labels = np.array([[1, 2, 3, 4]], np.int32)
+    graph = ncutws.region_graph(labels, [[0.1, 0.1, 0.9, 0.9]])
+    tree = ncutws.Hierarchy(labels, [[0, 1], [2, 3]], [0, 0])
+    labels[:] = 1
+    assert tree.cut().tolist() == [[1, 1, 2, 2]]
+    assert ncutws.normalized_cut(graph, sigma_i=0.1, max_depth=1).cut().tolist() == [[1, 1, 2, 2]]
+
+
+def test_a_flipped_bit_anywhere_is_harmless_or_named(tmp_path):
+    basins = 1 + np.random.default_rng(0).integers(2, size=(60, 60))
+    ncutws.Hierarchy(basins, [[0, 1]], [0.5]).save(path := tmp_path / "a.npz")
+    data = path.read_bytes()
+    for index in range(len(data)):
+        path.write_bytes(data[:index] + bytes([data[index] ^ 1 << index % 8]) + data[index + 1 :])
+        try:
+            assert np.array_equal(ncutws.Hierarchy.load(path).basins, basins)
+        except ValueError as error:
+            assert "a.npz" in str(error)

@@ -22,6 +22,7 @@ import pytest
 from host_calls import CALLS, EXTRA_CALLS, digest, scene
 
 import ncutws
+from ncutws import _threads
 from ncutws._threads import _process, parallel_map, using_workers
 
 pytestmark = pytest.mark.compiled
@@ -272,3 +273,26 @@ def test_kernels_import_only_what_their_cache_follows():
                 assert not ours or (followed and node.col_offset == 0), path
             elif isinstance(node, ast.ImportFrom):
                 assert node.module != "ncutws._jit", f"{path} compiles outside _kernels"
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 2),
+        ("0::/a/b", {"a/cpu.max": "100000 100000", "a/b/cpu.max": "max 100000"}, 1),
+        (
+            "3:cpu,cpuacct:/x",
+            {"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"},
+            3,
+        ),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, None),
+    ],
+)
+def test_threads_stay_within_a_cpu_quota(tmp_path, monkeypatch, groups, files, cores):
+    for name, text in {"../../../proc/self/cgroup": groups, **files}.items():
+        path = (tmp_path / "sys/fs/cgroup" / name).resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text + "\n")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(_threads, "cpu_quota", lambda read=_threads.cpu_quota: read(str(tmp_path)))
+    assert _threads.worker_count() == (cores or 64)

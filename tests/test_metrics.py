@@ -260,3 +260,13 @@ def test_boundaries_are_those_that_bsds500_stores(shared):
             metrics.read_truth(path), loadmat(path)["groundTruth"].flat, strict=True
         ):
             assert np.array_equal(metrics.boundary_map(labels), cell["Boundaries"][0, 0])
+
+
+@pytest.mark.parametrize("values", [(1, 2, 4), (0, 255, 255), (7, 300, 9000)])
+def test_labels_with_any_values_score_one_against_themselves(tmp_path, values):
+    regions = np.pad(np.kron([[1, 2]], np.ones((30, 20), int)), 15)
+    labels = np.array(values, np.min_scalar_type(max(values)))[regions]
+    assert metrics.boundary_scores([labels], [[labels]]).ods == 1
+    Image.fromarray(labels).save(tmp_path / "a.png")
+    scores = metrics.evaluate(tmp_path, tmp_path)
+    assert scores.boundaries.ods == scores.regions.covering.ods == 1

@@ -11,8 +11,8 @@ import pytest
 import tifffile
 from PIL import Image, ImageOps
 
-from ncutws import segment
-from ncutws.io import TooLargeError, read_image, read_picture
+from ncutws import gradient, segment
+from ncutws.io import TooLargeError, read_image, read_picture, region_table
 
 
 def noise(*shape, dtype=np.uint8):
@@ -117,7 +117,7 @@ def test_a_grey_stack_is_not_colour(tmp_path, shape):
     for name in "a.tif", "b.tif":
         picture = read_picture(tmp_path / name)
         assert picture.channel_axis is None and np.array_equal(picture.pixels, noise(*shape))
-        assert getattr(read_image(tmp_path / name), "channel_axis", None) is None
+        assert gradient(read_image(tmp_path / name)).shape == shape
 
 
 @pytest.mark.parametrize("channels", [2, 3, 4, 5])
@@ -161,8 +161,9 @@ def test_fluorescence_channels_stay_marked_as_channels(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", noise(4, 6, 7), imagej=True, metadata={"axes": "CYX"})
     image = read_image(tmp_path / "a.tif")
     for kept in image, image[1:, ::2], image / 2, pickle.loads(pickle.dumps(image)):
-        assert kept.channel_axis == -1
-    assert image[..., 0].channel_axis == "auto" and np.isscalar(image.max())
+        assert len(region_table(np.ones(kept.shape[:2], int), kept)) == 8 + 4
+        assert segment(kept).shape == kept.shape[:2]
+    assert segment(image[..., 0]).shape == (6, 7) and np.isscalar(image.max())
 
 
 @pytest.mark.parametrize("marked", [0, 1])

@@ -120,7 +120,7 @@ def test_trials_converge_to_the_closed_form_on_the_tree_and_exceed_it_elsewhere(
     relief, mask = frozen(rng.random(shape, np.float32) ** 4), rng.random(shape) < 0.9
     tree = _tree.span_basins(relief, mask, len(shape), mass)
     throw = _tree.point_markers(tree)
-    found = _tree.simulate(tree, tree.merges, throw, (20, trials), np.random.default_rng, abs)
+    found = _tree.simulate(tree, tree.merges, throw, (20, trials, 0), np.random.default_rng, abs)
     low, high = stats.binom.interval(1 - 1e-5, trials, _tree.cut_probabilities(tree, 20))
     assert ((low <= np.rint(found * trials)) & (np.rint(found * trials) <= high)).all()
     assert found.max() > 0.1

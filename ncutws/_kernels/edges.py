@@ -115,6 +115,8 @@ def reach(
         head, tail = 0, 1
         for _ in range(order):
             ring_end = tail
+            if head == tail:
+                break
             while head < ring_end:
                 via = np.uintp(queue[np.uintp(head)])
                 head += 1

@@ -22,7 +22,7 @@ _LAB_WEIGHTS = np.array([1, 1.68**2, 1.68**2], np.float32)  # back to colour dif
 
 @kernel
 def split_channels(pixels: np.ndarray, scaling: tuple[float, float], planes: np.ndarray) -> None:
-    """``(value / 2 - offset) * gain`` of flat, interleaved pixels. Halves cannot overflow."""
+    """``(value / 2 - offset) * gain`` of interleaved pixels, in [0, 1]. Halves cannot overflow."""
     channels, (offset, gain) = len(planes), scaling
     for channel in range(channels):
         source, plane = pixels[channel:], planes[channel]
@@ -32,6 +32,8 @@ def split_channels(pixels: np.ndarray, scaling: tuple[float, float], planes: np.
         else:
             for at in range(len(plane)):
                 plane[at] = (0.5 * source[np.uintp(channels * at)] - offset) * gain
+        for at in range(len(plane)):
+            plane[at] = lesser(greater(plane[at], np.float32(0)), _ONE)
 
 
 @float_inline

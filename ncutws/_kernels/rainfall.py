@@ -7,7 +7,7 @@ pits (connected pixels without descent), then the exits into the neighbouring ba
 
 import numpy as np
 
-from ncutws._jit import inline, kernel
+from ncutws._jit import float_kernel, inline, kernel
 from ncutws._kernels.union_find import find, union
 
 
@@ -87,15 +87,16 @@ def join_pits(
     links: np.ndarray,
     size: int,
     shape: tuple[int, int, int],
-    earlier: np.ndarray,
+    around: np.ndarray,
     mask: np.ndarray,
     columns: np.ndarray,
 ) -> int:
     """Link the pixels without descent to one sink per connected set; return the sink count.
 
-    `earlier` comes from `neighbour_rows`. `mask` is flat, and empty when every pixel counts.
+    `around` comes from `neighbour_rows`. `mask` is flat, and empty when every pixel counts.
     """
     depth, height, width = shape
+    earlier, along_rows = around[: len(around) // 2], len(around) % 2 == 1  # the middle is its own
     links[size] = size
     end = size + 1
     for row_index in range(depth * height):
@@ -113,7 +114,7 @@ def join_pits(
         left = columns[0]
         for index in range(count):
             right = columns[index] + 1
-            if columns[index + 1] == right:
+            if along_rows and columns[index + 1] == right:
                 continue
             sink = size
             for other in range(len(earlier)):
@@ -158,3 +159,33 @@ def drain(links: np.ndarray, size: int, above: int, sinks: int, result: np.ndarr
 def renumber(sinks: np.ndarray, table: np.ndarray) -> None:
     for pixel in range(len(sinks)):
         sinks[pixel] = table[np.uintp(sinks[pixel])]
+
+
+@float_kernel
+def open_diagonals(relief: np.ndarray, pits: np.ndarray) -> None:
+    """Dig a way round the corner for each pit that could only drain diagonally.
+
+    Rain that flows through pixel faces then leaves half as many basins, as with 8 neighbours,
+    and yet no basin hangs together by a corner, which a contour map could not show.
+    `pits` is scratch for a row.
+    """
+    for y in range(1, len(relief) - 1):
+        above, row, below = relief[y - 1], relief[y], relief[y + 1]
+        for x in range(len(row) - 2):
+            faces = min(min(row[x], row[x + 2]), min(above[x + 1], below[x + 1]))
+            pits[x] = faces >= row[x + 1]
+        count = 0
+        for x in range(len(row) - 2):
+            is_pit, pits[np.uintp(count)] = pits[x], x
+            count += is_pit
+        for index in range(count):  # digging makes no new pit, but may drain the next
+            x = int(pits[index])
+            height = row[x + 1]
+            beside = above if min(above[x], above[x + 2]) < min(below[x], below[x + 2]) else below
+            column = x if beside[x] < beside[x + 2] else x + 2
+            if beside[column] < height <= min(row[x], above[x + 1], below[x + 1]):
+                channel = np.float32(0.5) * (height + beside[column])
+                if row[column] < beside[x + 1]:
+                    row[column] = channel
+                else:
+                    beside[x + 1] = channel

@@ -24,12 +24,16 @@ _GAMMA = tuple(np.polyfit(_SAMPLES, ((_SAMPLES + 0.055) / 1.055) ** 2.4, 7).asty
 
 @float_kernel
 def to_lab(rgb: np.ndarray, lab: np.ndarray) -> None:
-    """Flat, interleaved sRGB to Lab over 100. `rgb` is clipped to [0, 1] and made linear."""
+    """Flat, interleaved sRGB to Lab over 100. `rgb` is made linear.
+
+    The curve goes on beyond black and white, so that an object out there still stands out.
+    """
     real = np.float32
     for at in range(len(rgb)):
-        value, linear = min(max(rgb[at], real(0)), real(1)), real(0)
+        value, linear = min(max(rgb[at], real(-1)), real(2)), real(0)
         for coefficient in _GAMMA:
-            linear = linear * value + coefficient
+            linear = linear * min(value, real(1)) + coefficient
+        linear += real(2.4 / 1.055) * max(value - real(1), real(0))
         rgb[at] = linear if value > real(_KNEE) else value * real(1 / 12.92)
     for pixel in range(len(rgb) // 3):
         red, green, blue = rgb[3 * pixel], rgb[3 * pixel + 1], rgb[3 * pixel + 2]
@@ -166,26 +170,3 @@ def sum_cracks(
                 row[3 + 3 * index + channel] += step
         for index in range(2):
             row[12 + index] += max(slopes[index][first], slopes[index][second])
-
-
-@float_kernel
-def open_diagonals(relief: np.ndarray) -> None:
-    """Dig a way round the corner for each pit that could only drain diagonally.
-
-    Rain that flows through pixel faces then leaves half as many basins, as with 8 neighbours,
-    and yet no basin hangs together by a corner, which a contour map could not show.
-    """
-    for y in range(1, len(relief) - 1):
-        above, row, below = relief[y - 1], relief[y], relief[y + 1]
-        for x in range(len(row) - 2):
-            height = row[x + 1]
-            if min(min(row[x], row[x + 2]), min(above[x + 1], below[x + 1])) < height:
-                continue
-            beside = above if min(above[x], above[x + 2]) < min(below[x], below[x + 2]) else below
-            column = x if beside[x] < beside[x + 2] else x + 2
-            if beside[column] < height:
-                channel = np.float32(0.5) * (height + beside[column])
-                if row[column] < beside[x + 1]:
-                    row[column] = channel
-                else:
-                    beside[x + 1] = channel

@@ -91,19 +91,23 @@ def _span(centre: int, reach: float, length: int) -> tuple[int, int]:
 def cover_discs(
     basins: np.ndarray,
     spacing: np.ndarray,
-    discs: tuple[np.ndarray, np.ndarray],
+    discs: tuple[np.ndarray, np.ndarray, np.ndarray],
     first: int,
-    seen: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray],
     covered: np.ndarray,
 ) -> tuple[int, int]:
     """List (disc, basin) from disc `first` on, until `covered` may run out.
 
-    `discs` are flat centres and radii. Returns the number listed and the first disc not read.
+    `discs` are flat centres, radii and trials. A basin is listed for the first disc of a trial to
+    cover it, and for a later one only if that joins two clusters of discs. `scratch` has each
+    basin's first disc, or -1, and a union-find of the discs. Returns the number listed and the
+    first disc not read.
     """
+    (owners, clusters), trials = scratch, discs[2]
     depth, height, width = basins.shape
     count = 0
     for disc in range(first, len(discs[0])):
-        if count + len(seen) > len(covered):
+        if count + len(owners) > len(covered):
             return count, disc
         centre, radius = discs[0][disc], discs[1][disc]
         cz, cy, cx = centre // (height * width), centre // width % height, centre % width
@@ -115,8 +119,16 @@ def cover_discs(
             for y in range(front, back):
                 left = radius**2 - ((z - cz) * spacing[0]) ** 2 - ((y - cy) * spacing[1]) ** 2
                 start, stop = _span(cx, left**0.5 / spacing[2], width) if left >= 0 else (0, 0)
+                previous = 0
                 for label in basins[z, y, start:stop]:
-                    covered[np.uintp(count), 0], covered[np.uintp(count), 1] = disc, label - 1
-                    count += int((seen[np.uintp(label)] != disc) & (label != 0))
-                    seen[np.uintp(label)] = disc
+                    if label != previous and label != 0:
+                        owner, previous = owners[np.uintp(label)], label
+                        if owner < 0 or trials[owner] != trials[disc]:
+                            owners[np.uintp(label)] = disc
+                        elif find(clusters, owner) != find(clusters, disc):
+                            union(clusters, owner, disc)
+                        else:
+                            continue
+                        covered[np.uintp(count), 0], covered[np.uintp(count), 1] = disc, label - 1
+                        count += 1
     return count, len(discs[0])

@@ -18,10 +18,11 @@ from ncutws._threads import parallel_map, using_workers, worker_count
 from ncutws.cli import _outputs
 from ncutws.cli._console import announcing_compilation, complain, describe, say
 from ncutws.cli._journal import Source, digest
+from ncutws.cli._ownership import owning
 from ncutws.cli._plan import Job, Plan
 from ncutws.cli.segment import EXTRAS, NCUT_OPTIONS
-from ncutws.io._picture import MAX_PIXELS, check_size
 from ncutws.io._reading import is_zarr, open_image
+from ncutws.io._refusals import MAX_PIXELS, check_size
 
 _PIXELS_AT_ONCE = 100_000_000  # bounds the memory, however many cores there are
 _LEAST_COST = 200_000  # what even a tiny image costs, in pixels
@@ -33,7 +34,7 @@ class Batch:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.arguments, self.lock = arguments, threading.RLock()
         arguments.max_pixels = arguments.max_pixels or MAX_PIXELS
-        mask = arguments.mask and Source.of(arguments.mask).state
+        mask = arguments.mask and Source(arguments.mask).state
         chosen = [getattr(arguments, name) for name in (*_DECIDING, *NCUT_OPTIONS, "dask")]
         self.options = digest(ncutws.__version__, mask, chosen)
         self.done = self.skipped = self.failed = self.total = 0
@@ -42,10 +43,18 @@ class Batch:
 
     def run(self) -> int:
         arguments = self.arguments
-        jobs = Plan(arguments.inputs, arguments.output, arguments.mask, self.fail).jobs
-        if not jobs and not self.failed:
+        plan = Plan(arguments.inputs, arguments.output, arguments.mask, self.fail)
+        if not plan.found and not self.failed:
             raise ValueError("nothing to segment: the inputs are this command's own outputs")
+        if not plan.found:
+            return 1
+        arguments.output.mkdir(parents=True, exist_ok=True)
+        if not os.access(arguments.output, os.W_OK):
+            raise ValueError(f"cannot write to {arguments.output}")
         with contextlib.ExitStack() as stack:
+            folders = {folder for _, folder in plan.found}
+            stack.enter_context(owning(arguments.output, folders, arguments.quiet))
+            jobs = plan.jobs()
             stack.enter_context(using_workers(arguments.workers))
             if not arguments.quiet:
                 stack.enter_context(announcing_compilation())
@@ -67,12 +76,12 @@ class Batch:
 
     def size(self, job: Job) -> int:
         """The pixels of an image, from its header; 0 if there is nothing to do for it."""
-        kinds = ["chunked labels" if self.is_chunked(job) else "labels", "overlay"]
-        kinds += [name for name in EXTRAS if getattr(self.arguments, name)]
+        suffixes = ["labels.zarr" if self.is_chunked(job) else "labels.tif", "overlay.jpg"]
+        suffixes += [
+            suffix for name, (suffix, _) in EXTRAS.items() if getattr(self.arguments, name)
+        ]
         try:
-            if not self.arguments.force and all(
-                job.journal.is_current(job.name(kind), job.source, self.options) for kind in kinds
-            ):
+            if not self.arguments.force and job.is_done(suffixes, self.options):
                 with self.lock:
                     self.skipped += 1
                 return 0
@@ -86,9 +95,6 @@ class Batch:
             return 0
 
     def work(self, pending: list[tuple[Job, int]]) -> None:
-        self.arguments.output.mkdir(parents=True, exist_ok=True)
-        if not os.access(self.arguments.output, os.W_OK):
-            raise ValueError(f"cannot write to {self.arguments.output}")
         if not all(self.is_chunked(job) for job, _ in pending):
             self.mask = _outputs.read_mask(self.arguments)
         self.total, self.ended, workers = len(pending), 0, worker_count()
@@ -113,20 +119,19 @@ class Batch:
 
     def process(self, threads: int, item: tuple[Job, int]) -> None:
         job, size = item
-
-        def writing(kind: str) -> contextlib.AbstractContextManager[Path]:
-            return job.journal.writing(job.name(kind), job.source, self.options)
-
         try:
-            with using_workers(threads):
+            with (
+                using_workers(threads),
+                job.journal.writing(job.stem, job.source, self.options) as stage,
+            ):
                 if self.is_chunked(job):
                     from ncutws.cli._chunked import segment_file
 
-                    count = segment_file(job.path, self.arguments, writing, self.shows_bar)
+                    count = segment_file(job.path, self.arguments, stage, self.shows_bar)
                 else:
                     progress = self.shows_bar and self.total == 1
                     count = _outputs.segment_file(
-                        job.path, self.arguments, self.mask, writing, progress
+                        job.path, self.arguments, self.mask, stage, progress
                     )
         except Exception as error:
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):

@@ -1,11 +1,7 @@
 """From one file to its outputs, in memory."""
 
 import argparse
-import contextlib
-import dataclasses
-import functools
 import math
-import operator
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,11 +10,13 @@ import numpy as np
 
 import ncutws
 from ncutws import draw, io
-from ncutws._checks import check_integer, check_shape
-from ncutws.cli.segment import ncut_options
+from ncutws._describe import describe, with_channel_axis
+from ncutws._image import map_frames, masked_frames
+from ncutws.cli.segment import EXTRAS, ncut_options
+from ncutws.io._reading import read_label_picture
 from ncutws.io._writing import MAX_JPEG_SIDE
 
-Writing = Callable[[str], contextlib.AbstractContextManager[Path]]
+Stage = Callable[[str], Path]  # from an output's suffix to the path to write it to
 
 SHEET_SLICES = 16
 
@@ -26,111 +24,83 @@ SHEET_SLICES = 16
 def read_mask(arguments: argparse.Namespace) -> np.ndarray | None:
     if arguments.mask is None:
         return None
-    return as_mask(io.read_picture(arguments.mask, max_pixels=arguments.max_pixels))
+    return as_mask(read_label_picture(arguments.mask, arguments.max_pixels))
 
 
 def as_mask(picture: io.Picture) -> Any:
-    """Where a picture is neither black nor transparent."""
-    inside = picture.pixels != 0
-    inside = inside if picture.channel_axis is None else inside.any(axis=-1)
-    return inside if picture.alpha is None else inside & (picture.alpha != 0)
+    """Where a picture is neither 0 nor transparent."""
+    return picture.within((picture.samples != 0).any(axis=-1)).mask
 
 
 def as_asked(picture: io.Picture, arguments: argparse.Namespace) -> io.Picture:
     """The picture, with what the options say in place of what its file says."""
-    pixels, axis = picture.pixels, arguments.channel_axis
-    if axis not in ("auto", -1, pixels.ndim - 1) and picture.channel_axis is not None:
-        pixels = np.moveaxis(pixels, -1, picture.stored_channel_axis)  # as the user knows them
-    if axis is not None and axis != "auto":
-        axis = check_integer(axis, "--channel-axis", -pixels.ndim, pixels.ndim - 1)
-        pixels, axis = np.moveaxis(pixels, axis, -1), -1
-    if axis != "auto" and (asked := io.Picture(pixels, axis)).shape != picture.shape:
-        picture = asked
-    if arguments.spacing:
-        picture = dataclasses.replace(picture, spacing=arguments.spacing, unit=None)
-    if len(picture.shape) > 3:
+    if arguments.channel_axis != "auto":
+        picture = with_channel_axis(picture, arguments.channel_axis, "--channel-axis")
+    if len(picture.frame_shape) > 3:
         raise ValueError(
-            f"has {len(picture.shape)} dimensions besides its channels, {picture.shape}; "
-            "save each time point as a stack, or name the channels with --channel-axis"
+            f"has {len(picture.frame_shape)} dimensions besides time and channels, "
+            f"{picture.frame_shape}; name the channels with --channel-axis"
         )
-    return picture
-
-
-def combined_mask(picture: io.Picture, mask: Any) -> Any:
-    """Inside `mask`, not transparent, and not NaN, which is a float file's "no data"."""
-    parts = []
-    if mask is not None:
-        check_shape(mask.shape, picture.shape, "--mask")
-        parts.append(mask)
-    if picture.alpha is not None:
-        parts.append(picture.alpha != 0)
-    if picture.pixels.dtype.kind == "f":
-        missing = np.isnan(picture.pixels)
-        parts.append(~(missing if picture.channel_axis is None else missing.any(axis=-1)))
-    return functools.reduce(operator.and_, parts) if parts else None
+    return describe(picture, spacing=arguments.spacing, as_array=lambda array, _: array)
 
 
 def segment_file(
-    path: Path,
-    arguments: argparse.Namespace,
-    mask: np.ndarray | None,
-    writing: Writing,
-    progress: bool,
+    path: Path, arguments: argparse.Namespace, mask: np.ndarray | None, stage: Stage, progress: bool
 ) -> int:
     """Write the outputs for one image, and return how many regions it has."""
     picture = io.read_picture(path, series=arguments.series, max_pixels=arguments.max_pixels)
     picture = as_asked(picture, arguments)
-    image, axis, inside = picture.pixels, picture.channel_axis, combined_mask(picture, mask)
-    if picture.alpha is not None and not picture.alpha.any():
-        raise ValueError("is fully transparent")
-    shared: dict[str, Any] = {
-        "mask": inside,
-        "channel_axis": axis,
-        "spacing": picture.spacing,
-        "progress": progress,
-    }
-    options = shared | {
-        "method": arguments.method,
-        "detail": arguments.detail,
-        "rng": arguments.seed,
-    }
-    if parameters := ncut_options(arguments):
-        labels = ncutws.segment_ncut(image, n_regions=arguments.regions, **parameters, **shared)
-    elif arguments.hierarchy:
-        tree = ncutws.build_hierarchy(image, **options)
-        labels = tree.cut(arguments.regions, arguments.level)
-        with writing("hierarchy") as target:
-            tree.save(target)
-        del tree
-    else:
-        labels = ncutws.segment(image, arguments.regions, arguments.level, **options)
+    frames = masked_frames(picture, mask, "--mask")
+    options = {"method": arguments.method, "detail": arguments.detail, "rng": arguments.seed}
 
-    with writing("labels") as target:
-        io.write_labels(target, labels, spacing=picture.spacing, unit=picture.unit)
+    def segment(frame: io.Picture) -> np.ndarray:
+        count, level = arguments.regions, arguments.level
+        if parameters := ncut_options(arguments):
+            return ncutws.segment_ncut(frame, n_regions=count, progress=progress, **parameters)
+        if not arguments.hierarchy:
+            return ncutws.segment(frame, count, level, progress=progress, **options)
+        tree = ncutws.build_hierarchy(frame, n_regions=count, progress=progress, **options)
+        number = f"-t{frames.index(frame):04}" * (picture.time is not None)
+        tree.save(stage(f"hierarchy{number}.npz"))
+        return tree.cut(count, level)
+
+    def over_frames(function: Callable[[io.Picture], np.ndarray]) -> np.ndarray:
+        return function(frames[0]) if picture.time is None else map_frames(function, frames)
+
+    labels = over_frames(segment)
+    io.write_labels(stage("labels.tif"), labels, like=picture)
     part = overlay_part(labels.shape, MAX_JPEG_SIDE)
-    write_overlay(image[part], axis, labels[part], writing)
+    write_overlay(shown_part(picture, part), labels[part], stage)
     if arguments.contours:
-        strengths = np.rint(255 * ncutws.contour_map(image, **options)).astype(np.uint8)
-        with writing("contours") as target:
-            io.write_image(target, draw.contact_sheet(strengths) if labels.ndim == 3 else strengths)
+        strengths = over_frames(lambda frame: ncutws.contour_map(frame, **options))
+        strengths = np.rint(255 * strengths[part] if labels.ndim > 2 else 255 * strengths)
+        sheet = draw.contact_sheet(strengths) if labels.ndim > 2 else strengths
+        io.write_image(stage(EXTRAS["contours"][0]), sheet.astype(np.uint8))
     if arguments.table:
-        table = io.region_table(labels, image, channel_axis=axis)
-        with writing("table") as target:
-            io.write_table(target, table, file=path.name)
+        io.write_table(stage(EXTRAS["table"][0]), io.region_table(labels, picture), file=path.name)
     if arguments.geojson:
-        with writing("geojson") as target:
-            io.write_geojson(target, labels)
-    return int(labels.max())
+        io.write_geojson(stage(EXTRAS["geojson"][0]), labels, like=picture)
+    return int(labels.reshape(len(frames), -1).max(axis=1).sum())
 
 
 def overlay_part(shape: tuple[int, ...], side: int) -> tuple[Any, ...]:
-    """The pixels that an overlay at most `side` across shows: of a volume, some slices."""
-    across = math.isqrt(SHEET_SLICES) if len(shape) == 3 else 1
+    """The pixels that an overlay at most `side` across shows.
+
+    Those are some slices of a volume or frames of a time-lapse, each the middle of its stack.
+    """
+    across = math.isqrt(SHEET_SLICES) if len(shape) > 2 else 1
     step = slice(None, None, math.ceil(max(shape[-2:]) / (side // across - 2)))
-    return (*(draw.spread_slices(depth, SHEET_SLICES) for depth in shape[:-2]), step, step)
+    planes = [draw.spread_slices(depth, SHEET_SLICES) for depth in shape[:-2][:1]]
+    return (*planes, *(depth // 2 for depth in shape[1:-2]), step, step)
 
 
-def write_overlay(pixels: Any, channel_axis: int | None, labels: Any, writing: Writing) -> None:
-    overlay = draw.outlines(pixels, labels, channel_axis=channel_axis)
-    with writing("overlay") as target:
-        io.write_image(target, draw.contact_sheet(overlay) if labels.ndim == 3 else overlay)
+def shown_part(picture: io.Picture, part: tuple[Any, ...]) -> io.Picture:
+    valid = None if picture.valid is None else picture.valid[part]
+    return io.Picture(picture.pixels[part], picture.channel_axis, valid=valid)
+
+
+def write_overlay(picture: io.Picture, labels: np.ndarray, stage: Stage) -> None:
+    overlay = draw.outlines(picture, labels)
+    io.write_image(
+        stage("overlay.jpg"), draw.contact_sheet(overlay) if labels.ndim == 3 else overlay
+    )

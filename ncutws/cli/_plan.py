@@ -1,10 +1,11 @@
 """Which files are inputs, and what their outputs are called."""
 
 import functools
+import glob
 import itertools
 import os
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,18 +14,12 @@ from ncutws.cli._journal import Journal, Source
 from ncutws.cli.segment import EXTRAS
 from ncutws.io._reading import is_zarr
 
-SUFFIXES = {
-    "labels": "labels.tif",
-    "chunked labels": "labels.zarr",
-    "overlay": "overlay.jpg",
-    **{name: suffix for name, (suffix, _) in EXTRAS.items()},
-}
 EXTENSIONS = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".gif", ".bmp", ".webp", ".avif"),
     *(".heic", ".heif", ".hif", ".jp2", ".j2k", ".pbm", ".pgm", ".ppm", ".pnm", ".zarr"),
     *(".tif", ".tiff", ".btf", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".qptiff"),
 }
-_ENDINGS = tuple(f".{suffix}" for suffix in SUFFIXES.values())
+_ENDINGS = (".labels.tif", ".labels.zarr", ".overlay.jpg", *(f".{s}" for s, _ in EXTRAS.values()))
 _STEM_BYTES = 220  # file systems allow 255 for a name
 
 
@@ -35,8 +30,15 @@ class Job:
     journal: Journal  # of the folder that gets the outputs
     stem: str = ""
 
-    def name(self, kind: str) -> str:
-        return f"{self.stem}.{SUFFIXES[kind]}"
+    def is_done(self, suffixes: list[str], options: str) -> bool:
+        names = [f"{self.stem}.{suffix}" for suffix in suffixes]
+        if f"{self.stem}.hierarchy.npz" in names:  # a time-lapse has one for each frame
+            entries = self.journal.stems.get(self.stem, {})
+            if frames := [
+                n for n, e in entries.items() if ".hierarchy-t" in n and e.options == options
+            ]:
+                names = [name for name in names if not name.endswith(".npz")] + frames
+        return all(self.journal.is_current(name, self.source, options) for name in names)
 
 
 def _folded(name: str) -> str:
@@ -53,9 +55,9 @@ class Plan:
         self.output, self.fail = output, fail
         self.journal_at = functools.cache(Journal)
         self.spared = set() if mask is None else {_folded(str(mask.resolve()))}
-        self.jobs: list[Job] = []
+        self.found: list[tuple[Source, Path]] = []  # each input, and the folder for its outputs
         seen = set() if mask is None else {str(mask.resolve())}
-        for given in inputs:
+        for given in itertools.chain.from_iterable(map(_expanded, inputs)):
             found = list(self._find(given))
             if not found and given.is_dir() and not is_zarr(given):
                 fail(given, ValueError("holds no image"))
@@ -63,23 +65,30 @@ class Plan:
                 if (resolved := os.path.realpath(path)) not in seen:
                     seen.add(resolved)
                     self._add(path, folder)
+
+    def jobs(self) -> list[Job]:
+        """Call this only while owning the output folder: the journals decide the names."""
+        journal_at = functools.cache(Journal)
+        jobs = [Job(source.path, source, journal_at(folder)) for source, folder in self.found]
         by_folder: dict[Journal, list[Job]] = {}
-        for job in self.jobs:
+        for job in jobs:
             by_folder.setdefault(job.journal, []).append(job)
-        for journal, jobs in by_folder.items():
-            self._name(journal, jobs)
+        for journal, some in by_folder.items():
+            journal.sweep()
+            self._name(journal, some)
+        return jobs
 
     def _add(self, path: Path, folder: Path) -> None:
         try:
             if path.exists() and not (path.is_file() or path.is_dir()):
                 raise ValueError("not a regular file")
-            self.jobs.append(Job(path, Source.of(path), self.journal_at(folder.resolve())))
+            self.found.append((Source(path), folder.resolve()))
         except (OSError, ValueError) as error:
             self.fail(path, error)
 
     def _is_ours(self, path: Path) -> bool:
         """Note every other file as one that no output may replace."""
-        if path.name in self.journal_at(path.parent.resolve()).entries:
+        if path.name in self.journal_at(path.parent.resolve()):
             return True
         self.spared |= {
             _folded(os.path.realpath(path)),
@@ -92,14 +101,19 @@ class Plan:
             if not self._is_ours(given):
                 yield given, self.output
             return
-        for root, folders, files in os.walk(given, onerror=lambda e: self.fail(e.filename, e)):
-            here = Path(root)
+        visited = set()
+        for root, folders, files in os.walk(given, True, lambda e: self.fail(e.filename, e), True):
+            if (here := Path(root)).resolve() in visited:  # a link may lead in a circle
+                folders.clear()
+                continue
+            visited.add(here.resolve())
             stores = [name for name in folders if name.lower().endswith(".zarr")]
             folders[:] = sorted(
                 name
                 for name in set(folders) - set(stores)
                 if not name.startswith(".") and (here / name).resolve() != self.output.resolve()
             )
+            folders[:] = [name for name in folders if not _leads_back(here / name, given)]
             for name in sorted(files + stores):
                 path = here / name
                 image = path.suffix.lower() in EXTENSIONS and not name.startswith(".")
@@ -108,7 +122,6 @@ class Plan:
 
     def _name(self, journal: Journal, jobs: list[Job]) -> None:
         """An input keeps the stem that it had, and never takes one that another input had."""
-        owners = [(name.rsplit(".", 2)[0], entry) for name, entry in journal.entries.items()]
         taken: set[str] = set()
 
         def claim(job: Job, stem: str) -> bool:
@@ -118,15 +131,22 @@ class Plan:
                 taken.add(_folded(stem))
             return bool(job.stem)
 
-        for field in Source._fields:
-            earlier = {getattr(entry, field): stem for stem, entry in owners}
-            for job in jobs:
-                if not job.stem and (stem := earlier.get(getattr(job.source, field))):
-                    claim(job, stem)
+        places: dict[str, str] = {}
+        states: dict[str, dict[str, str]] = defaultdict(dict)  # by glance
+        for stem, entries in journal.stems.items():
+            for entry in entries.values():
+                places[entry.place] = states[entry.state.partition("/")[0]][entry.state] = stem
+        for job in jobs:
+            if job.source.place in places:
+                claim(job, places[job.source.place])
+        for job in jobs:  # moved
+            alike = {} if job.stem else states[job.source.glance]
+            if alike and (earlier := alike.get(job.source.state) or alike.get(job.source.glance)):
+                claim(job, earlier)
         taken |= {
-            _folded(name.rsplit(".", 2)[0])
-            for name in journal.entries
-            if (journal.folder / name).exists()
+            _folded(stem)
+            for stem, entries in journal.stems.items()
+            if any((journal.folder / name).exists() for name in entries)
         }
         stems = Counter(_folded(job.path.stem) for job in jobs)
         names = Counter(_folded(job.path.name) for job in jobs)
@@ -140,6 +160,18 @@ class Plan:
             candidates = itertools.chain(map(_shortened, choices), numbered)
             while not job.stem:
                 claim(job, next(candidates))
+
+
+def _expanded(given: Path) -> list[Path]:
+    """Windows' shells leave wildcards to the program."""
+    matches = [] if os.path.lexists(given) else sorted(glob.glob(str(given), recursive=True))
+    return list(map(Path, matches)) or [given]
+
+
+def _leads_back(folder: Path, top: Path) -> bool:
+    """Whether a link leads to a folder that the search covers anyway, or to one that holds it."""
+    target, top = folder.resolve(), top.resolve()
+    return folder.is_symlink() and (target.is_relative_to(top) or top.is_relative_to(target))
 
 
 def _shortened(stem: str) -> str:

@@ -50,11 +50,12 @@ def still_life() -> Any:
 
 
 def _target(output: Path, picture: Any) -> Path:
-    """A named file is replaced; in a folder, nothing but the same picture is."""
-    if output.suffix.lower() in (".png", ".jpg", ".jpeg"):
-        return output
+    """Nothing but the same picture is replaced."""
+    first = (
+        output if output.suffix.lower() in (".png", ".jpg", ".jpeg") else output / f"{_NAME}.png"
+    )
     for number in itertools.count(1):
-        path = output / f"{_NAME}{f'-{number}' * (number > 1)}.png"
+        path = first.with_stem(first.stem + f"-{number}" * (number > 1))
         try:
             if not path.exists() or (ncutws.io.read_image(path) == picture).all():
                 break

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 
 import numpy as np
 import scipy.linalg  # noqa: F401  (first: two threads that reach it indirectly can deadlock)
+from numpy.typing import ArrayLike
 from scipy.special import dawsn
 
-from ncutws._checks import Image
+from ncutws._checks import ChannelAxis
+from ncutws._image import Image, ImageLike, as_image
 from ncutws._kernels.lab import split_channels, to_lab
 from ncutws._kernels.textons import CHUNK, FILTERS, gather_patches, label_textons, move_centres
 from ncutws._threads import bands, parallel_map, serial_blas
 from ncutws.contours._tiles import Tile, along_and_across, flat_taps, mirrored, padded, tiles
+from ncutws.intensity import standardize
 
 _SIGMA, _REACH = 2.0, 6
 _SAMPLES = 4096
@@ -19,6 +22,17 @@ _ITERATIONS = 10
 _FAINT = 0.03  # of a filter's largest tap
 _GREY = (0.29894, 0.58704, 0.11402)
 _LEAST_SPAN = 0.25  # of its type's range; an image that uses less is stretched
+
+
+def as_plane(image: ImageLike, channel_axis: ChannelAxis, mask: ArrayLike | None) -> Image:
+    """A standardized 2-D image. The detectors' discs are round only on square pixels."""
+    source = as_image(image, channel_axis, mask, ndim=(2,))
+    if not source.has_square_pixels:
+        raise ValueError(
+            f"this method needs square pixels, but the spacing is {source.spacing}: "
+            "use the default method, or pass an even spacing"
+        )
+    return standardize(source)
 
 
 def unit_scaling(image: Image) -> tuple[float, float]:

@@ -3,10 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import ChannelAxis, Image, as_image
+from ncutws._checks import ChannelAxis, frozen
+from ncutws._image import Image, ImageLike, frame_by_frame
 from ncutws._kernels.arcs import weigh_cracks
 from ncutws._threads import bands, parallel_map, using_workers
-from ncutws.basins import find_basins
+from ncutws.basins import face_basins
+from ncutws.contours._channels import as_plane
 from ncutws.contours._local import Cues, store
 from ncutws.contours._pb import (
     LEARNED_TEXTONS,
@@ -19,7 +21,6 @@ from ncutws.contours._pb import (
 from ncutws.contours._spectral import spectral_gradient
 from ncutws.contours._tiles import Tile
 from ncutws.edges import distinct_edges
-from ncutws.graph import find_borders
 from ncutws.hierarchy import Hierarchy
 from ncutws.linkage import average_linkage
 
@@ -66,8 +67,9 @@ def _globalize(image: Image, oriented: np.ndarray | None = None) -> Strongest:
     return total
 
 
+@frame_by_frame
 def spectral_pb(
-    image: ArrayLike | Image,
+    image: ImageLike,
     *,
     thin: float = THIN,
     mask: ArrayLike | None = None,
@@ -98,7 +100,7 @@ def spectral_pb(
     """
     thin = check_thin(thin)
     with using_workers(workers):
-        source = as_image(image, channel_axis, mask, ndim=(2,))
+        source = as_plane(image, channel_axis, mask)
         found = Strongest.of(source, multiscale_weights(source), LEARNED_TEXTONS)
         found.strength = spectral_gradient(found, source.mask)
         relief = found.relief(thin, source.mask, np.copy)
@@ -106,8 +108,9 @@ def spectral_pb(
     return relief
 
 
+@frame_by_frame
 def gpb(
-    image: ArrayLike | Image,
+    image: ImageLike,
     *,
     thin: float = THIN,
     mask: ArrayLike | None = None,
@@ -135,7 +138,7 @@ def gpb(
     """
     thin = check_thin(thin)
     with using_workers(workers):
-        source = as_image(image, channel_axis, mask, ndim=(2,))
+        source = as_plane(image, channel_axis, mask)
         return _globalize(source).relief(thin, source.mask, _probability)
 
 
@@ -154,18 +157,8 @@ def _weigh_arcs(basins: np.ndarray, count: int, oriented: np.ndarray) -> tuple[n
     return edges, np.bincount(places, np.concatenate(values)) / lengths, lengths
 
 
-def _with_corners(
-    basins: np.ndarray, count: int, arcs: tuple[np.ndarray, ...]
-) -> tuple[np.ndarray, ...]:
-    """Add the contacts at a mere corner, which may be all that joins two parts of a mask."""
-    edges, lengths, _, _ = find_borders(basins, count, 2)
-    weights = np.full(len(edges), 1 + arcs[1].max(initial=0))
-    weights[lengths > 0] = arcs[1]
-    return edges, weights, lengths
-
-
 def gpb_owt_ucm(
-    image: ArrayLike | Image,
+    image: ImageLike,
     *,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
@@ -193,14 +186,11 @@ def gpb_owt_ucm(
     [0, 800, 800]
     """
     with using_workers(workers):
-        source = as_image(image, channel_axis, mask, ndim=(2,))
+        source = as_plane(image, channel_axis, mask)
         oriented = np.empty((8, *source.shape), np.float32)
-        basins, count = find_basins(_globalize(source, oriented).strength, source.mask, 2)
-        arcs = _weigh_arcs(basins, count, oriented)
+        basins, count = face_basins(_globalize(source, oriented).strength, source.mask)
+        edges, weights, lengths = _weigh_arcs(basins, count, oriented)
         del oriented
-        edges, weights, lengths = (
-            arcs if source.mask is None else _with_corners(basins, count, arcs)
-        )
         merges, means = average_linkage(edges, weights, lengths, count)
         levels = np.maximum.accumulate(_probability(means.astype(float)))
-        return Hierarchy(basins, edges[merges], levels, _DEFAULT_LEVEL)
+        return Hierarchy(frozen(basins), edges[merges], levels, _DEFAULT_LEVEL)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ncutws._checks import Image
+from ncutws._image import Image
 from ncutws._kernels.half_discs import (
     COLUMNS,
     PITCH,

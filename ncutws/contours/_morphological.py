@@ -3,14 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import ChannelAxis, Image, as_image
+from ncutws._checks import ChannelAxis
+from ncutws._image import ImageLike, frame_by_frame
 from ncutws._kernels.lab import range_rows
 from ncutws._threads import bands, parallel_map, using_workers
-from ncutws.contours._channels import unit_scaling
+from ncutws.contours._channels import as_plane, unit_scaling
 
 
+@frame_by_frame
 def morphological_gradient(
-    image: ArrayLike | Image,
+    image: ImageLike,
     *,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
@@ -34,7 +36,7 @@ def morphological_gradient(
     array([[0. , 0.5, 0.5, 0. ]], dtype=float32)
     """
     with using_workers(workers):
-        source = as_image(image, channel_axis, mask, ndim=(2,))
+        source = as_plane(image, channel_axis, mask)
         height, width, channels = source.pixels.shape
         pixels, relief = source.pixels.reshape(height, -1), np.empty((height, width), np.float32)
 

@@ -5,9 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import ChannelAxis, Image, as_image, check_number
+from ncutws._checks import ChannelAxis, check_number
+from ncutws._image import Image, ImageLike, frame_by_frame
 from ncutws._kernels.oriented import find_crests, strongest
 from ncutws._threads import bands, parallel_map, using_workers
+from ncutws.contours._channels import as_plane
 from ncutws.contours._local import Cues
 from ncutws.contours._tiles import Tile
 
@@ -88,8 +90,9 @@ def _mean_gradient(image: Image, weights: np.ndarray, n_textons: int, thin: floa
     return found.relief(thin, image.mask, lambda band: np.minimum(band, 1))  # smoothing overshoots
 
 
+@frame_by_frame
 def pb(
-    image: ArrayLike | Image,
+    image: ImageLike,
     *,
     thin: float = THIN,
     mask: ArrayLike | None = None,
@@ -114,7 +117,7 @@ def pb(
     mask : (H, W) array of bool, optional
         Pixels that count. The others get 0, may be NaN, and make no edge along the mask.
     channel_axis : int, None or "auto"
-        By default a last axis of 3 is colour, and one of 4 is colour with alpha.
+        As in `segment`.
     workers : int, optional
         Threads to use.
 
@@ -132,12 +135,13 @@ def pb(
     """
     thin = check_thin(thin)
     with using_workers(workers):
-        source = as_image(image, channel_axis, mask, ndim=(2,))
+        source = as_plane(image, channel_axis, mask)
         return _mean_gradient(source, weights_for(source, _PB_COLOUR, _PB_GREY), _PB_TEXTONS, thin)
 
 
+@frame_by_frame
 def multiscale_pb(
-    image: ArrayLike | Image,
+    image: ImageLike,
     *,
     thin: float = THIN,
     mask: ArrayLike | None = None,
@@ -165,5 +169,5 @@ def multiscale_pb(
     """
     thin = check_thin(thin)
     with using_workers(workers):
-        source = as_image(image, channel_axis, mask, ndim=(2,))
+        source = as_plane(image, channel_axis, mask)
         return _mean_gradient(source, multiscale_weights(source), LEARNED_TEXTONS, thin)

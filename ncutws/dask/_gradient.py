@@ -1,15 +1,20 @@
 """The gradient, chunk by chunk."""
 
+import dataclasses
 import functools
 from typing import Any
 
 import dask.array as da
 import numpy as np
 
-from ncutws import features
-from ncutws._checks import ChannelAxis, Spacing, check_number, check_spacing
+from ncutws import features, slices
+from ncutws._checks import ChannelAxis, Spacing, check_number
+from ncutws._image import as_image, as_pixel_type
+from ncutws._kernels.outliers import REACH
+from ncutws._picture import Picture
 from ncutws.dask._blocks import Block, Tiling
-from ncutws.dask._inputs import as_image
+from ncutws.dask._inputs import as_picture, over_frames
+from ncutws.intensity import Levels, apply_levels
 
 
 def gradient(
@@ -27,21 +32,45 @@ def gradient(
     >>> gradient(da.from_array([[0.0, 0.0, 1.0, 1.0]], chunks=2), sigma=0).compute()
     array([[0. , 0.5, 0.5, 0. ]], dtype=float32)
     """
-    pixels, inside = as_image(image, channel_axis, mask)
-    derive, reach = gradient_step(pixels.ndim - 1, sigma, spacing, inside is not None)
-    return Tiling(pixels.chunks[:-1], reach, reach).paint(derive, pixels, inside, dtype=np.float32)
+    picture = as_picture(image, channel_axis, mask, spacing)
+    derive, reach = gradient_step(picture, sigma)
+
+    def paint(frame: Picture) -> da.Array:
+        tiling = Tiling(frame.samples.chunks[:-1], reach, reach)
+        return tiling.paint(derive, frame.samples, frame.valid, dtype=np.float32)
+
+    return over_frames(paint, picture)
 
 
-def gradient_step(ndim: int, sigma: float, spacing: Spacing, masked: bool) -> tuple[Any, list[int]]:
-    """The function for one chunk, and the halo that it needs along each axis."""
-    sigma, steps = check_number(sigma, "sigma", 0, features.MAX_SIGMA), check_spacing(spacing, ndim)
-    reach = [features.gaussian_taps(sigma, step / min(steps)).shape[1] - 1 for step in steps]
-    if masked:  # a pixel outside repeats the nearest inside, which may lie further off
+def gradient_step(
+    picture: Picture, sigma: float, levels: Levels | None = None
+) -> tuple[Any, list[int]]:
+    """The function for one chunk, and the halo that it needs along each axis.
+
+    With `levels`, it gives the relief that the methods take of the standardized image.
+    """
+    sigma = check_number(sigma, "sigma", 0, features.MAX_SIGMA)
+    steps = features.relative_steps(picture.spacing, len(picture.frame_shape))
+    reach = [features.gaussian_taps(sigma, step).shape[1] - 1 for step in steps]
+    if levels is not None and slices.has_thick_slices(picture.spacing):
+        reach = [max(each, slices.REACH) + 1 for each in reach]
+    if picture.valid is not None:  # a pixel outside repeats the nearest inside, further off
         reach = [each + sum(reach) for each in reach]
-    return functools.partial(_gradient, sigma, steps), reach
+    if levels is not None:
+        reach[-2:] = (each + REACH for each in reach[-2:])
+    return functools.partial(_gradient, sigma, picture.spacing, levels), reach
 
 
-def _gradient(sigma: float, spacing: Spacing, block: Block, pixels: Any, mask: Any) -> np.ndarray:
+def leveled(levels: Levels, pixels: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    return apply_levels(levels, as_pixel_type(pixels), mask)
+
+
+def _gradient(
+    sigma: float, spacing: Spacing, levels: Levels | None, block: Block, pixels: Any, mask: Any
+) -> np.ndarray:
     if mask is not None and not mask[block.own].any():
         return np.zeros(mask[block.own].shape, np.float32)
-    return features.gradient(pixels, sigma, mask=mask, channel_axis=-1, spacing=spacing)[block.own]
+    if levels is None:
+        return features.gradient(as_image(pixels, -1, mask, spacing), sigma)[block.own]
+    image = as_image(leveled(levels, pixels, mask), -1, mask, spacing)
+    return slices.relief_of(dataclasses.replace(image, noise=levels.noise), sigma)[block.own]

@@ -9,6 +9,7 @@ import numpy as np
 
 from ncutws import _checks
 from ncutws._checks import MAX_PIXELS, ChannelAxis, Spacing, frozen
+from ncutws._image import as_image, picture_under
 from ncutws._threads import using_workers
 from ncutws.dask._blocks import Block, Tiling, compute, local_labels, release_memory
 from ncutws.dask._inputs import as_chunked, as_grid, as_mask
@@ -57,11 +58,7 @@ def region_graph(
     heights = None if relief is None else as_grid(relief, "relief", labels.shape)
     pixels: Any = None
     if image is not None:
-        pixels = as_chunked(image, "image")
-        if channel_axis == "auto":
-            channel_axis = -1 if pixels.ndim == labels.ndim + 1 else None
-        pixels = _checks.channels_last(pixels, channel_axis)
-        _checks.check_shape(pixels.shape[:-1], labels.shape, "image")
+        pixels = picture_under(image, labels.shape, channel_axis, as_chunked, measured=True).samples
     lazy = Tiling(labels.chunks, 0, 1).gather(
         functools.partial(measure, connectivity), labels, heights, pixels
     )
@@ -127,7 +124,7 @@ def measure(
         return {}
     check_nodes(values[-1])
     nodes, inside = (values - 1).astype(np.int32), labels != 0
-    image = None if pixels is None else _checks.as_image(pixels, -1, inside, fill=False)
+    image = None if pixels is None else as_image(pixels, -1, inside, fill=False)
     heights = None if relief is None else _checks.as_relief(relief, inside)[0]
     whole = find_borders(labels, len(nodes), connectivity, heights)
 

@@ -1,14 +1,19 @@
 """Validation of chunked arrays: shapes and types now, values as each chunk is read."""
 
+import dataclasses
 import math
 import os
+from collections.abc import Callable
 from typing import Any
 
 import dask.array as da
 import numpy as np
 
 from ncutws import _checks
-from ncutws._checks import ChannelAxis
+from ncutws._checks import ChannelAxis, Spacing
+from ncutws._describe import describe
+from ncutws._image import map_frames
+from ncutws._picture import Picture, described
 
 CHUNK_PIXELS = 1 << 22
 
@@ -80,7 +85,8 @@ def check_dimensions(shape: tuple[int, ...], name: str) -> None:
 def as_mask(mask: Any, shape: tuple[int, ...]) -> da.Array | None:
     if mask is None:
         return None
-    array = as_grid(mask, "mask", shape)
+    array = as_chunked(mask, "mask")
+    _checks.check_shape(array.shape, shape, "mask")
     return array if array.dtype == bool else array.map_blocks(_inside, meta=array._meta != 0)
 
 
@@ -89,12 +95,20 @@ def _inside(mask: np.ndarray) -> np.ndarray:
     return mask != 0
 
 
-def as_image(image: Any, channel_axis: ChannelAxis, mask: Any) -> tuple[da.Array, da.Array | None]:
-    """(*shape, channels) pixels and their mask, by the rules of the functions in memory."""
-    layout = _checks.channel_layout(image, channel_axis)
-    pixels, alpha = _checks.split_alpha(as_chunked(image, "image"), layout)
-    check_dimensions(pixels.shape[:-1], "image")
-    inside = as_mask(mask, pixels.shape[:-1])
-    if alpha is not None:
-        inside = alpha != 0 if inside is None else inside & (alpha != 0)
-    return pixels, inside
+def as_picture(image: Any, channel_axis: ChannelAxis, mask: Any, spacing: Spacing) -> Picture:
+    """A lazy picture, whose `valid` is its whole mask, by the rules of the functions in memory."""
+    picture = describe(image, channel_axis, spacing=spacing, mask=mask, as_array=as_chunked)
+    check_dimensions(picture.frame_shape, "image")
+    own = None if picture.mask is None else as_chunked(picture.mask, "image")
+    picture = dataclasses.replace(picture, alpha=None, valid=own)
+    if mask is None:
+        return picture
+    for_all_frames = np.shape(mask) == picture.frame_shape
+    inside: Any = as_mask(mask, picture.frame_shape if for_all_frames else picture.shape)
+    return picture.within(da.broadcast_to(inside, picture.shape))
+
+
+def over_frames(function: Callable[[Picture], da.Array], picture: Picture) -> da.Array:
+    """A function's lazy result on each frame alone. It remembers the picture's axes and place."""
+    result = function(picture) if picture.time is None else map_frames(function, picture.frames())
+    return described(picture.of_labels(result))

@@ -13,6 +13,7 @@ import dask.array as da
 import numpy as np
 
 from ncutws._checks import check_connectivity
+from ncutws._grid import Connectivity
 from ncutws._threads import using_workers
 from ncutws.dask import _seams
 from ncutws.dask._blocks import Block, Tiling, compute
@@ -71,7 +72,7 @@ class Basins:
         self,
         source: da.Array,
         mask: da.Array | None,
-        connectivity: int,
+        connectivity: Connectivity,
         progress: bool,
         derive: Callable[..., np.ndarray] | None = None,
         reach: Sequence[int] = (),
@@ -91,13 +92,16 @@ class Basins:
         label, dtype = functools.partial(_label, self.open), _seams.label_type(self.count)
         self.labels = tiling.paint(label, *self.arrays, dtype=dtype, data=arguments)
 
-    def gather(self, function: Callable[..., Any]) -> da.Array:
-        """``function(block, labels, relief)`` with a halo of one after a chunk. Needs `derive`."""
-        measure = functools.partial(_measure, self.open, function)
+    def gather(self, function: Callable[..., Any], convert: Any = None) -> da.Array:
+        """``function(block, labels, relief, pixels)``, with a halo of one after a chunk.
+
+        It needs `derive`. The pixels are ``convert(source, mask)``, if that is given.
+        """
+        measure = functools.partial(_measure, self.open, function, convert)
         return self.tiling.gather(measure, *self.arrays, data=self.numbering)
 
 
-def _open(derive: Any, connectivity: int, block: Block, source: Any, mask: Any) -> Window:
+def _open(derive: Any, connectivity: Connectivity, block: Block, source: Any, mask: Any) -> Window:
     if derive is None:
         return Window(block, source, mask, connectivity)
     near = tuple(slice(max(part.start - HALO, 0), part.stop + HALO) for part in block.own)
@@ -119,7 +123,9 @@ def _label(open_window: Callable[..., Window], block: Block, *arrays: Any) -> np
     return open_window(block, *arrays).labels(*block.data)
 
 
-def _measure(open_window: Callable[..., Window], function: Any, block: Block, *arrays: Any) -> Any:
+def _measure(
+    open_window: Callable[..., Window], function: Any, convert: Any, block: Block, *arrays: Any
+) -> Any:
     window, (arguments, faces) = open_window(block, *arrays), block.data
     own = window.labels(*arguments)
     labels = np.empty(window.relief.shape, own.dtype)
@@ -127,6 +133,6 @@ def _measure(open_window: Callable[..., Window], function: Any, block: Block, *a
     for step, face in faces.items():
         labels[window.rings[step]].flat[:] = face
     part = tuple(slice(each.start, each.stop + 1) for each in window.own)
-    return function(
-        block._replace(own=tuple(map(slice, own.shape))), labels[part], window.relief[part]
-    )
+    pixels = convert and convert(*arrays)[tuple(slice(s.start, s.stop + 1) for s in block.own)]
+    inner = block._replace(own=tuple(map(slice, own.shape)))
+    return function(inner, labels[part], window.relief[part], pixels)

@@ -13,9 +13,11 @@ from ncutws import io
 from ncutws._checks import check_integer
 from ncutws._extras import require
 from ncutws._files import PathLike
+from ncutws._picture import described
 from ncutws.dask._inputs import from_store
-from ncutws.io._picture import UnsuitableError
-from ncutws.io._reading import is_zarr, naming
+from ncutws.dask._zarr import read_zarr
+from ncutws.io import _reading
+from ncutws.io._refusals import naming
 from ncutws.io._tiff import open_tiff
 
 
@@ -42,21 +44,46 @@ def read_picture(
         As in `ncutws.io.read_image`.
     """
     side = None if chunk is None else check_integer(chunk, "chunk")
+    picture = _read_lazily(path, side, series)
+    return picture or _chunked(io.read_picture(path, series=series, max_pixels=max_pixels), side)
+
+
+def read_label_picture(path: PathLike, chunk: int | None, max_pixels: int) -> io.Picture:
+    """A mask or a label image, as in memory."""
+    picture = _read_lazily(path, chunk, None, with_palette=False)
+    return picture or _chunked(_reading.read_label_picture(path, max_pixels), chunk)
+
+
+def _read_lazily(
+    path: PathLike, side: int | None, series: int | None, with_palette: bool = True
+) -> io.Picture | None:
     if os.path.isdir(path):
         with naming(path):
-            return _read_zarr(Path(path).resolve(), side)
+            picture = read_zarr(Path(path).resolve(), series, lambda array: from_store(array, side))
+            return _reading.with_described_frames(picture)
     with open(path, "rb") as file, naming(path):
-        if (stack := open_tiff(file, series)) is not None:
-            stack.check_data()
-            parts = [from_store(_TiffSeries(path, stack.tiff, part), side) for part in stack.parts]
-            return stack.interpret(da.stack(parts))
-    picture = io.read_picture(path, series=series, max_pixels=max_pixels)
-    alpha = None if picture.alpha is None else from_store(picture.alpha, side)
-    return dataclasses.replace(picture, pixels=from_store(picture.pixels, side), alpha=alpha)  # type: ignore[arg-type]
+        stack = open_tiff(file, series)
+        if stack is None or stack.needs_libtiff or (stack.shows_palette and not with_palette):
+            return None
+        stack.check_data()
+        *parts, mask = (
+            None if part is None else from_store(_TiffSeries(path, stack.tiff, part), side)
+            for part in (*stack.parts, stack.mask_series)
+        )
+        picture = stack.interpret([part[stack.key] for part in parts], mask)  # type: ignore[index]
+        return _reading.with_described_frames(picture)
+
+
+def _chunked(picture: io.Picture, side: int | None) -> io.Picture:
+    arrays = {name: getattr(picture, name) for name in ("pixels", "alpha", "valid")}
+    lazy = {name: from_store(np.asarray(a), side) for name, a in arrays.items() if a is not None}
+    return _reading.with_described_frames(dataclasses.replace(picture, **lazy))  # type: ignore[arg-type]
 
 
 def read_image(path: PathLike, **options: Any) -> da.Array:
-    """The pixels of `read_picture`, channels last, with alpha as the fourth where there is one.
+    """The pixels of `read_picture`, channels last, with any alpha behind them.
+
+    The array remembers what its file says, but one that is derived from it does not.
 
     Examples
     --------
@@ -67,15 +94,7 @@ def read_image(path: PathLike, **options: Any) -> da.Array:
     ...     int(read_image(f"{folder}/labels.zarr").sum())
     24
     """
-    picture = read_picture(path, **options)
-    pixels: Any = picture.pixels
-    if picture.alpha is not None:
-        pixels = pixels.reshape(*picture.shape, -1)
-        pixels = da.concatenate([pixels, picture.alpha[..., np.newaxis]], axis=-1)
-        pixels.channel_axis = "auto" if pixels.shape[-1] == 4 else "grey+alpha"
-    else:
-        pixels.channel_axis = picture.channel_axis
-    return pixels
+    return described(read_picture(path, **options))
 
 
 class _TiffSeries:
@@ -85,6 +104,7 @@ class _TiffSeries:
         self.path, self.index = os.path.abspath(path), tiff.series.index(series)
         self.shape, self.ndim, self.dtype = series.shape, series.ndim, series.dtype
         self.offset, self.stored_type = series.dataoffset, series.dtype.newbyteorder(tiff.byteorder)
+        self.data_path = os.path.abspath(series[0].parent.filehandle.path)  # OME may name another
         self.local = threading.local()
         self.chunks = None
         if self.offset is None:
@@ -102,7 +122,7 @@ class _TiffSeries:
 
         with naming(self.path):
             if self.offset is not None:
-                whole = np.memmap(self.path, self.stored_type, "r", self.offset, self.shape)
+                whole = np.memmap(self.data_path, self.stored_type, "r", self.offset, self.shape)
                 return np.array(whole[key], self.dtype)
             if not hasattr(self.local, "array"):
                 store = tifffile.imread(self.path, series=self.index, level=0, aszarr=True)
@@ -122,41 +142,3 @@ def _open_tiff_store(store: Any) -> Any:
             return chunk[byte_range.start : byte_range.end]
 
     return zarr.open(WholeChunks(store), mode="r")
-
-
-def _read_zarr(path: Path, side: int | None) -> io.Picture:
-    zarr = require("zarr", "dask")
-    if not is_zarr(path):
-        raise UnsuitableError("a folder, but not a Zarr store")
-    node, names, scales, unit = zarr.open(path, mode="r"), None, None, None
-    if isinstance(node, zarr.Group):
-        images = node.attrs.get("ome", node.attrs).get("multiscales")
-        if images:
-            finest, axes = images[0]["datasets"][0], images[0].get("axes", list("tczyx"))
-            names = [axis if isinstance(axis, str) else axis["name"] for axis in axes]
-            unit = None if isinstance(axes[-1], str) else axes[-1].get("unit")
-            scales = next(
-                (t["scale"] for t in finest.get("coordinateTransformations", ()) if "scale" in t),
-                None,
-            )
-            node = node[finest["path"]]
-        elif len(arrays := list(node.array_values())) == 1:
-            node = arrays[0]
-        else:
-            raise UnsuitableError(f"a Zarr group; name one of {', '.join(sorted(node.keys()))}")
-    names = names or getattr(node.metadata, "dimension_names", None)
-    pixels: Any = from_store(node, side)
-    if not names or not {"y", "x"} <= set(names := [str(name).lower() for name in names]):
-        colour = pixels.ndim >= 3 and pixels.shape[-1] in (3, 4)
-        if colour and pixels.shape[-1] == 4:
-            return io.Picture(pixels[..., :3], -1, pixels[..., 3])
-        return io.Picture(pixels, -1 if colour else None)
-    kept = [axis for axis, name in enumerate(names) if pixels.shape[axis] > 1 or name in ("y", "x")]
-    grid = [axis for axis in kept if names[axis] not in ("c", "channel", "band")]
-    pixels = pixels[tuple(slice(None) if axis in kept else 0 for axis in range(pixels.ndim))]
-    pixels = pixels.transpose(
-        [kept.index(axis) for axis in sorted(kept, key=lambda axis: axis not in grid)]
-    )
-    spatial = scales and all(names[axis] in ("z", "y", "x") for axis in grid)
-    spacing = tuple(float(scales[axis]) for axis in grid) if scales and spatial else None
-    return io.Picture(pixels, -1 if len(kept) > len(grid) else None, None, spacing, unit)

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from ncutws._checks import as_relief, frozen
-from ncutws._grid import as_slices, neighbour_rows, neighbour_steps
+from ncutws._grid import Connectivity, as_slices, neighbour_rows, neighbour_steps
 from ncutws._kernels.chunks import find_roots, look_up_box, number_pits
 from ncutws._kernels.rainfall import drain, join_pits
 from ncutws.basins import link_downhill
@@ -19,7 +19,7 @@ class Window:
     """A chunk and its halo, drained. Sink 0 is outside the mask; exits follow the pits."""
 
     def __init__(
-        self, block: Block, relief: np.ndarray, mask: np.ndarray | None, connectivity: int
+        self, block: Block, relief: np.ndarray, mask: np.ndarray | None, connectivity: Connectivity
     ) -> None:
         if mask is not None and not mask.any():
             relief = np.zeros(relief.shape, relief.dtype)
@@ -42,8 +42,7 @@ class Window:
         for axis, part in enumerate(block.own):  # the outer ring has not seen all its neighbours
             along = np.moveaxis(self.pixels, axis, 0)
             along[: max(part.start - 1, 0)] = along[part.stop + 1 :] = self.size
-        earlier = around[: len(around) // 2]
-        self.count = join_pits(links, self.size, self.shape, earlier, inside, columns)
+        self.count = join_pits(links, self.size, self.shape, around, inside, columns)
 
     def number(self, following: np.ndarray, known: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """Each sink's number and first row. `following` moves on past the pits of each row."""

@@ -1,46 +1,79 @@
 """The default segmenter: basins, merged in stages by small fitted combiners."""
 
 import dataclasses
+import math
 
 import numpy as np
 
-from ncutws._checks import Image, frozen
+from ncutws._checks import frozen
+from ncutws._image import Image
 from ncutws._progress import progress_bar
 from ncutws._threads import serial_blas
 from ncutws.fitted.combiner import Table, load_table
 from ncutws.fitted.stages import REGIONS_LEFT, WORKING_PIXELS, Stages
 from ncutws.fitted.survey import survey
 from ncutws.hierarchy import Hierarchy
+from ncutws.intensity import bulk_range, standardize
 from ncutws.scales import enlarge, pyramid
+from ncutws.small_objects import small_object_diameter
 
 DEFAULT_LEVEL = 0.37  # about the best covering on BSDS500 val, in colour and in grey
+_SMALL_OBJECT_LEVEL = 0.28  # people pass over small things, so their borders score lower
+_OBJECT_WIDTH = 12  # working pixels, from which on every plain object is found
+_MOST_PIXELS = 8_000_000  # that small objects may raise the working copy to
 
 
 def fitted_hierarchy(
-    image: Image, detail: float = 1, progress: bool = False, table: Table | None = None
+    image: Image,
+    detail: float | None = None,
+    n_regions: int | None = None,
+    progress: bool = False,
+    table: Table | None = None,
 ) -> Hierarchy:
-    """The hierarchy of a grey or RGB image. The working scale follows the box around its mask."""
-    if image.mask is None:
-        return _whole_hierarchy(image, detail, progress, table)
-    rows, columns = (np.flatnonzero(image.mask.any(axis=axis)) for axis in (1, 0))
-    box = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
-    crop = dataclasses.replace(
-        image, pixels=frozen(image.pixels[box]), mask=frozen(image.mask[box])
-    )
-    tree = _whole_hierarchy(crop, detail, progress, table)
+    """The hierarchy of a grey or RGB image, with at least `n_regions` basins if it has that many.
+
+    The working scale follows the box around its mask.
+    """
+    box = (slice(None),) * 2 if image.mask is None else _box(image.mask)
+    mask = None if image.mask is None else frozen(image.mask[box])
+    crop = standardize(dataclasses.replace(image, pixels=frozen(image.pixels[box]), mask=mask))
+    size, pixels = math.prod(crop.shape), WORKING_PIXELS * (detail or 1) ** 2
+    copies, level = pyramid(crop, pixels), DEFAULT_LEVEL
+    if detail is None and len(copies) > 1 and (diameter := small_object_diameter(copies)):
+        pixels = max(pixels, min(size * (_OBJECT_WIDTH / diameter) ** 2, _MOST_PIXELS))
+        copies, level = pyramid(crop, pixels), _SMALL_OBJECT_LEVEL
+    tree = _merge_and_enlarge(copies, progress, table)
+    while tree.n_basins < (n_regions or 0) <= size and pixels < size and len(copies) > 1:
+        pixels *= 1.5 * (n_regions or 0) / tree.n_basins
+        tree = _merge_and_enlarge(copies := pyramid(crop, pixels), progress, table)
+    tree.default_level = level
+    if crop.shape == image.shape:
+        return tree
     basins = np.zeros(image.shape, np.int32)
     basins[box] = tree.basins
-    return Hierarchy(basins, tree.merges, tree.levels, DEFAULT_LEVEL)
+    return Hierarchy(frozen(basins), tree.merges, tree.levels, level)
 
 
-def _whole_hierarchy(image: Image, detail: float, progress: bool, table: Table | None) -> Hierarchy:
+def _box(mask: np.ndarray) -> tuple[slice, ...]:
+    lines = (np.flatnonzero(mask.any(axis=axis)) for axis in (1, 0))
+    return tuple(slice(line[0], line[-1] + 1) for line in lines)
+
+
+def _merge_and_enlarge(copies: list[Image], progress: bool, table: Table | None) -> Hierarchy:
     with serial_blas(), progress_bar(progress, "Segmenting", len(REGIONS_LEFT) + 2) as bar:
-        copies = pyramid(image, WORKING_PIXELS * detail**2)
-        relief, basins, regions = survey(copies[-1])
+        relief, basins, regions = survey(
+            copies[-1] if len(copies) == 1 else _restretched(copies[-1])
+        )
         stages = Stages(regions)
         combiners = (table or load_table())["grey" if regions.is_grey else "colour"]
         bar.update()
         while not stages.finished:
             stages.advance(combiners[stages.stage](stages.cues()))
             bar.update()
-        return enlarge(Hierarchy(basins, *stages.result(), DEFAULT_LEVEL), relief, copies)
+        return enlarge(Hierarchy(frozen(basins), *stages.result(), DEFAULT_LEVEL), relief, copies)
+
+
+def _restretched(copy: Image) -> Image:
+    """Shrinking averages noise away, and so narrows the range."""
+    low, high = bulk_range(copy.pixels[:: (step := 1 + copy.shape[0] // 160), ::step])
+    return copy if copy.is_sparse or low == high else dataclasses.replace(copy, low=low, high=high)

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ncutws._checks import Image, check_span, frozen
+from ncutws._checks import check_span, frozen
+from ncutws._image import Image
 from ncutws._kernels import survey as kernels
 from ncutws._kernels.cues import sum_rows
 from ncutws._threads import bands, parallel_map, side_by_side
-from ncutws.basins import find_basins
+from ncutws.basins import face_basins
 from ncutws.edges import contract_edges, distinct_edges, sum_by
 from ncutws.features import gradient, smooth
 
 _PARALLEL_PIXELS = 20_000
-_OUTLIERS = 0.0005  # share of the values at each end that may lie beyond black and white
 
 # Columns of Regions.borders. Each stage adds one with its scores.
 STEPS, CREST, DIRECTION, SCORES = slice(0, 8), 6, slice(8, 10), slice(10, None)
@@ -66,8 +66,7 @@ def survey(image: Image) -> tuple[np.ndarray, np.ndarray, Regions]:
     blurs = sharp.pixels, soft.pixels, softer.pixels
     slopes = gradient(soft, 0), gradient(softer, 0)
     relief = slopes[0] + slopes[1]
-    kernels.open_diagonals(relief)
-    basins, count = find_basins(relief, image.mask, 1)
+    basins, count = face_basins(relief, image.mask)
 
     def sum_regions() -> tuple[np.ndarray, np.ndarray]:
         moments = np.zeros((count + 1, kernels.MOMENTS))
@@ -94,14 +93,10 @@ def calm_chroma(lab: np.ndarray) -> Image:
 
 
 def to_lab(image: Image) -> np.ndarray:
-    """Lab over 100, after stretching the values, so that their encoding does not matter."""
+    """Lab over 100, with the image's range from black to white."""
     real = np.result_type(image.pixels, np.float32).type
     check_span(image.high - image.low, real)
-    values = np.sort(image.pixels[::3, ::3].astype(real), axis=None)
-    ignored = int(_OUTLIERS * len(values))
-    low, high = float(values[ignored]), float(values[-1 - ignored])
-    if high - low <= 0.01 * (image.high - image.low):  # the outliers are the picture
-        low, high = image.low, image.high
+    low, high = image.low, image.high
     lab = np.empty((*image.shape, 3), np.float32)
 
     def convert(rows: slice) -> None:

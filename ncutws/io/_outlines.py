@@ -1,29 +1,37 @@
 """Regions as GeoJSON polygons."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import check_grid
+from ncutws._checks import as_numbers, check_grid
+from ncutws._describe import label_picture
 from ncutws._files import PathLike, atomic_write
 from ncutws._kernels.outlines import find_pieces, trace_rings
+from ncutws._picture import Picture
 from ncutws._regions import compact_labels
 
+Projection = Callable[[np.ndarray], np.ndarray]
 
-def to_geojson(labels: ArrayLike) -> dict[str, Any]:
+
+def to_geojson(labels: ArrayLike, *, like: Any = None) -> dict[str, Any]:
     """The exact outline of every region but 0, as a GeoJSON feature collection.
 
-    Coordinates are (x, y) in pixels, from the image's top left corner, as QuPath has them.
+    Coordinates are (x, y) in pixels, from the image's top left corner, as QuPath has them,
+    unless the labels are `like` a georeferenced image.
     Polygons are valid, keep their holes, and tile the image without gap or overlap. Parts that
     touch only at a corner form a MultiPolygon.
 
     Parameters
     ----------
-    labels : (H, W) or (D, H, W) integer array
-        A volume gives one feature for each region in each slice, with QuPath's ``plane``.
+    labels : ([T,] [D,] H, W) integer array
+        A volume or a time-lapse gives a feature for each region in each plane, with QuPath's
+        ``plane``.
+    like : Picture, xarray or array from `read_image`, optional
+        The image that was segmented. Coordinates are in its system, which ``crs`` names.
 
     Examples
     --------
@@ -31,34 +39,54 @@ def to_geojson(labels: ArrayLike) -> dict[str, Any]:
     >>> feature["properties"]["label"], feature["geometry"]["coordinates"]
     (7, [[[2, 0], [2, 1], [1, 1], [1, 0], [2, 0]]])
     """
-    return {"type": "FeatureCollection", "features": list(_features(labels))}
+    head, features = _collection(labels, like)
+    return head | {"features": list(features)}
 
 
-def write_geojson(path: PathLike, labels: ArrayLike) -> None:
+def write_geojson(path: PathLike, labels: ArrayLike, *, like: Any = None) -> None:
     """Write `to_geojson` of the labels, one feature a line, whole or not at all."""
+    head, features = _collection(labels, like)
     with atomic_write(path) as file:
-        file.write(b'{"type":"FeatureCollection","features":[')
-        for index, feature in enumerate(_features(labels)):
-            file.write(b",\n" if index else b"\n")
-            file.write(json.dumps(feature, separators=(",", ":")).encode())
+        file.write(_compact(head)[:-1] + b',"features":[')
+        for index, feature in enumerate(features):
+            file.write((b",\n" if index else b"\n") + _compact(feature))
         file.write(b"\n]}\n")
 
 
-def _features(labels: ArrayLike) -> Iterator[dict[str, Any]]:
-    numbers, values = compact_labels(labels)
-    for z, plane in enumerate(numbers.reshape(-1, *numbers.shape[-2:])):
-        for number, polygons in _polygons(plane):
-            geometry: dict[str, Any] = {"type": "MultiPolygon", "coordinates": polygons}
-            if len(polygons) == 1:
-                geometry = {"type": "Polygon", "coordinates": polygons[0]}
-            label = int(values[number])
-            properties = {"objectType": "annotation", "name": str(label), "label": label}
-            if numbers.ndim == 3:
-                geometry["plane"], properties["z"] = {"c": -1, "z": z, "t": 0}, z
-            yield {"type": "Feature", "geometry": geometry, "properties": properties}
+def _compact(value: Any) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()
 
 
-def _polygons(plane: np.ndarray) -> Iterator[tuple[int, list[Any]]]:
+def _collection(labels: ArrayLike, like: Any) -> tuple[dict[str, Any], Iterator[dict[str, Any]]]:
+    picture = label_picture(labels, as_numbers(labels, "labels"), like)
+    head: dict[str, Any] = {"type": "FeatureCollection"}
+    project: Projection = np.asarray
+    if picture.place is not None:
+        from ncutws.io._geotiff import projection
+
+        project, crs = projection(picture.place)
+        if crs:
+            head["crs"] = {"type": "name", "properties": {"name": crs}}
+    return head, _features(picture, project)
+
+
+def _features(picture: Picture, project: Projection) -> Iterator[dict[str, Any]]:
+    for t, frame in enumerate(picture.frames()):
+        numbers, values = compact_labels(frame.pixels)
+        for z, plane in enumerate(numbers.reshape(-1, *numbers.shape[-2:])):
+            where = {name: at for name, at in (("z", z), ("t", t)) if name.upper() in picture.axes}
+            for number, polygons in _polygons(plane, project):
+                geometry: dict[str, Any] = {"type": "MultiPolygon", "coordinates": polygons}
+                if len(polygons) == 1:
+                    geometry = {"type": "Polygon", "coordinates": polygons[0]}
+                if where:
+                    geometry["plane"] = {"c": -1, "z": z, "t": t}
+                label = int(values[number])
+                properties = {"objectType": "annotation", "name": str(label), "label": label}
+                yield {"type": "Feature", "geometry": geometry, "properties": properties | where}
+
+
+def _polygons(plane: np.ndarray, project: Projection) -> Iterator[tuple[int, list[Any]]]:
     """Each label with its polygons, each a list of closed rings."""
     framed = np.pad(plane, 1)
     check_grid(framed.shape, "labels", (2,))
@@ -71,11 +99,13 @@ def _polygons(plane: np.ndarray) -> Iterator[tuple[int, list[Any]]]:
         return
     owners, stops = rings.T
     starts = np.append(0, stops[:-1])
-    points = np.stack(np.divmod(corners[: stops[-1]], width)[::-1], axis=1) - 1
+    points = project(np.stack(np.divmod(corners[: stops[-1]], width)[::-1], axis=1) - 1)
+    origin, *ends = project(np.array([[0, 0], [1, 0], [0, 1]]))
+    turn = -1 if np.linalg.det(ends - origin) < 0 else 1  # outer rings run anticlockwise
     order = np.lexsort((owners, flat[owners]))
     for group in np.split(order, np.flatnonzero(np.diff(flat[owners[order]])) + 1):
         polygons: dict[int, list[Any]] = {}
         for ring in group:
-            path = points[starts[ring] : stops[ring]].tolist()
+            path = points[starts[ring] : stops[ring]][::turn].tolist()
             polygons.setdefault(owners[ring], []).append([*path, list(path[0])])
         yield flat[owners[group[0]]], list(polygons.values())

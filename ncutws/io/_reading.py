@@ -1,35 +1,38 @@
 """Opening a file by its content, whatever its name says."""
 
 import contextlib
+import dataclasses
 import importlib
+import math
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from PIL import Image
-from PIL.ImageMode import getmode
 
 from ncutws._checks import check_integer
+from ncutws._describe import pillow_samples, without_missing
+from ncutws._extras import require
 from ncutws._files import PathLike
-from ncutws._threads import bands
-from ncutws.io._picture import (
+from ncutws._picture import Picture, Time, described, from_samples
+from ncutws.io._orientation import upright
+from ncutws.io._refusals import (
     MAX_PIXELS,
-    Picture,
-    TooLargeError,
-    UnsuitableError,
+    check_series,
     check_size,
-    from_samples,
-    tagged,
-    upright,
+    naming,
+    several_images,
+    unknown_format,
 )
 
 # Pillow's readers are called by name, because Image.open has a process-wide size limit below a
 # phone's 200 MP, takes a JPEG's gain map for a second frame, and starts Ghostscript for EPS.
 _PILLOW_FORMATS = ("Jpeg", "Png", "Gif", "Bmp", "WebP", "Jpeg2K", "Ppm")
 _ORIENTATION = 274
-_KEPT_MODES = ("L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "I;16L", "F")
+_HEIF_BRANDS = (b"hei", b"hev", b"mif1", b"msf1")
 
 
 class Opened(NamedTuple):
@@ -37,7 +40,7 @@ class Opened(NamedTuple):
 
     shape: tuple[int, ...]  # without channels, and before turning upright
     channels: int
-    decode: Callable[[], Picture]
+    decode: Callable[[bool], Picture]  # if told so, with a palette's indices for pixels
 
 
 def read_image(
@@ -52,18 +55,19 @@ def read_image(
     ----------
     path : path
     series : int, optional
-        Which image to read, from 0, of a TIFF that holds several unrelated ones.
+        Which image to read, from 0, of a file that holds several unrelated ones.
     max_pixels : int
         Larger files are refused from their header.
 
     Returns
     -------
     image : ([T,] [D,] H, W[, C]) array
-        Pages come first and channels last. Alpha is the last of two or four channels.
+        Pages come first and channels last. Alpha, if any, is the last channel. The array
+        remembers what its file says of its axes, mask, spacing and place.
 
     See Also
     --------
-    read_picture : also gives the spacing of a calibrated stack.
+    read_picture : the same, with that description in the open.
 
     Examples
     --------
@@ -75,26 +79,23 @@ def read_image(
     (4, 6, 3)
     """
     picture = read_picture(path, series=series, max_pixels=max_pixels)
-    pixels = np.ascontiguousarray(picture.pixels) if picture.alpha is None else picture.pixels
-    channels = 1 if picture.channel_axis is None else pixels.shape[-1]
-    if picture.alpha is not None and channels in (1, 3):
-        parts = pixels.reshape(*picture.shape, channels), picture.alpha[..., np.newaxis]
-        joined = np.concatenate(parts, axis=-1)
-        return joined if channels == 3 else tagged(joined, "grey+alpha")
-    if channels == 3 or (channels == 1 and (pixels.ndim == 2 or pixels.shape[-1] > 4)):
-        return pixels
-    return tagged(pixels, picture.channel_axis)
+    array = np.ascontiguousarray(picture.with_alpha())
+    extras = picture.alpha, picture.spacing, picture.valid, picture.time, picture.place
+    is_grey = picture.channel_axis is None and (array.ndim == 2 or min(array.shape) > 16)
+    if (is_grey or picture.samples.shape[-1] == 3) and all(each is None for each in extras):
+        return array  # its shape says it all
+    return described(picture, array)
 
 
 def read_picture(
     path: PathLike, *, series: int | None = None, max_pixels: int = MAX_PIXELS
 ) -> Picture:
-    """Like `read_image`, with the file's channel axis, transparency and spacing.
+    """Like `read_image`, as a `Picture`: with the file's axes, mask, spacing and place.
 
     Returns
     -------
     picture : Picture
-        Segment it with ``segment(picture.pixels, **picture.options)``.
+        Every function that takes an image takes it.
 
     Examples
     --------
@@ -108,7 +109,29 @@ def read_picture(
     max_pixels = check_integer(max_pixels, "max_pixels")
     with open_image(path, series) as opened:
         check_size(opened.shape, opened.channels, max_pixels)
-        return opened.decode()
+        return with_described_frames(opened.decode(False))
+
+
+def with_described_frames(picture: Picture) -> Picture:
+    """`Picture.options` cannot say that the first axis is time, so the pixels do."""
+    if picture.time is None:
+        return picture
+    return dataclasses.replace(picture, pixels=described(dataclasses.replace(picture, alpha=None)))
+
+
+def read_label_picture(path: PathLike, max_pixels: int = MAX_PIXELS) -> Picture:
+    """A mask or a label image. A palette's indices count, but what it shows as black is 0."""
+    with open_image(path) as opened:
+        check_size(opened.shape, opened.channels, max_pixels)
+        stored = opened.decode(True)
+    if stored.channel_axis is not None or stored.pixels.dtype != np.uint8:
+        return stored
+    shown = read_picture(path, max_pixels=max_pixels)
+    is_shown = shown.within(shown.samples.any(axis=-1)).mask
+    if is_shown.all():
+        return stored
+    shift = np.int16(not stored.pixels[is_shown].all())
+    return Picture((stored.pixels + shift) * is_shown, None)
 
 
 @contextlib.contextmanager
@@ -120,26 +143,9 @@ def open_image(path: PathLike, series: int | None = None) -> Iterator[Opened]:
         for reader in (_open_with_pillow, _open_tiff, _open_avif, _open_heif):
             file.seek(0)
             if (opened := reader(file, series)) is not None:
-                if series and reader is not _open_tiff:
-                    raise UnsuitableError(f"series is {series}, but the file holds one image")
                 yield opened
                 return
-        raise UnsuitableError("not an image in a known format, or its header is damaged")
-
-
-@contextlib.contextmanager
-def naming(path: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except TooLargeError as error:
-        raise TooLargeError(f"{path}: {error}") from None
-    except UnsuitableError as error:
-        raise ValueError(f"{path}: {error}") from None
-    except (MemoryError, ImportError):
-        raise
-    except Exception as error:  # on damaged data, decoders raise nearly anything
-        cause = " ".join(str(error).split()) or type(error).__name__
-        raise ValueError(f"{path}: truncated or damaged ({cause})") from error
+        raise unknown_format(file)
 
 
 def is_zarr(path: Path) -> bool:
@@ -171,57 +177,52 @@ def _open_with_pillow(file: BinaryIO, series: int | None) -> Opened | None:
     image = next(filter(None, (_try_pillow(name, file) for name in _PILLOW_FORMATS)), None)
     if image is None:
         return None
+    check_series(series, 1)
     frames = getattr(image, "n_frames", 1)
 
-    def decode() -> Picture:
-        deep = _decode_deep_colour(image, file) if frames == 1 else None
+    def decode(indices: bool) -> Picture:
         if frames > 1:
             samples = _decode_frames(image, frames)
+        elif indices and image.mode == "P":
+            samples = np.asarray(image)[..., np.newaxis]
         else:
-            samples = _pillow_samples(image) if deep is None else deep
+            samples = _stored_samples(image, file)
         return _finish(samples, _orientation(image))
 
     return Opened(_stacked(frames, image.size), 4, decode)
 
 
-def _decode_deep_colour(image: Any, file: BinaryIO) -> np.ndarray | None:
-    """Pillow would cut these to 8 bits."""
+def _stored_samples(image: Any, file: BinaryIO) -> np.ndarray:
+    """Pillow would cut deep colour to 8 bits, and stretch other depths to 8 or 16."""
+    if image.format == "PPM" and image.mode in ("L", "I", "RGB") and image.tile[0][0] != "raw":
+        codec, _, offset, (*_, top) = image.tile[0]
+        shape, dtype = (*image.size[::-1], len(image.mode)), np.dtype(">u2" if top > 255 else "u1")
+        file.seek(offset)
+        if codec == "ppm":
+            return np.frombuffer(file.read(), dtype, math.prod(shape)).reshape(shape)
+        numbers = re.sub(rb"#.*", b"", file.read()).split()[: math.prod(shape)]
+        return np.array(numbers).astype(dtype).reshape(shape)
     deep_png = image.format == "PNG" and image.tile[0].args in ("LA;16B", "RGB;16B", "RGBA;16B")
-    if not (deep_png or (image.format == "JPEG2000" and image.mode in ("LA", "RGB", "RGBA"))):
-        return None
-    import imagecodecs
+    if deep_png or (image.format == "JPEG2000" and image.mode not in ("P", "PA", "CMYK")):
+        import imagecodecs
 
-    file.seek(0)
-    return (imagecodecs.png_decode if deep_png else imagecodecs.jpeg2k_decode)(file.read())
+        file.seek(0)
+        decode = imagecodecs.png_decode if deep_png else imagecodecs.jpeg2k_decode
+        return np.atleast_3d(decode(file.read()))
+    samples = pillow_samples(image)
+    return samples.astype(np.uint16) if image.format == "PPM" and image.mode == "I" else samples
 
 
 def _decode_frames(image: Any, count: int) -> np.ndarray:
     frames = []
     for index in range(count):
         image.seek(index)
-        frames.append(_pillow_samples(image))
+        frames.append(pillow_samples(image))
     if len({frame.shape for frame in frames}) > 1:  # transparency may begin in a later frame
         for index in range(count):
             image.seek(index)
             frames[index] = np.asarray(image.convert("RGBA"))
     return np.stack(frames)
-
-
-def _pillow_samples(image: Any) -> np.ndarray:
-    """The (H, W, S) samples of the current frame, as grey or RGB, with or without alpha."""
-    if image.mode.startswith("I") and "transparency" in image.info:
-        grey = np.asarray(image)
-        return np.dstack([grey, (grey != image.info["transparency"]) * np.uint16(65535)])
-    if image.mode not in _KEPT_MODES or "transparency" in image.info:
-        colour = "L" if image.mode in ("1", "L") else "RGB"
-        image = image.convert(colour + "A" * image.has_transparency_data)
-    width, height = image.size
-    samples = np.empty((height, width, len(image.getbands())), getmode(image.mode).typestr)
-    for rows in bands(height, width):  # Pillow copies thrice, which is cheap only in the cache
-        band = Image.new(image.mode, (width, rows.stop - rows.start), None)
-        band.paste(image, (0, -rows.start))  # crop would apply Pillow's size limit
-        samples[rows] = np.atleast_3d(np.asarray(band))
-    return samples.astype(np.uint16) if image.format == "PPM" and image.mode == "I" else samples
 
 
 def _orientation(image: Any) -> Any:
@@ -234,8 +235,9 @@ def _orientation(image: Any) -> Any:
 def _open_avif(file: BinaryIO, series: int | None) -> Opened | None:
     if (image := _try_pillow("Avif", file)) is None:
         return None
+    check_series(series, 1)
 
-    def decode() -> Picture:
+    def decode(_: bool) -> Picture:
         import imagecodecs
 
         file.seek(0)
@@ -248,22 +250,15 @@ def _open_avif(file: BinaryIO, series: int | None) -> Opened | None:
 
 
 def _open_heif(file: BinaryIO, series: int | None) -> Opened | None:
-    import pillow_heif
-
-    if not pillow_heif.is_supported(file):
+    head = file.read(12)
+    if head[4:8] != b"ftyp" or not head[8:].startswith(_HEIF_BRANDS):
         return None
-    content = pillow_heif.open_heif(file, convert_hdr_to_8bit=False)
-    # Images like the primary one are a burst; any others are its previews.
-    frames = [
-        frame for frame in content if (frame.size, frame.mode) == (content.size, content.mode)
-    ]
-
-    def decode() -> Picture:
-        samples = [np.atleast_3d(np.asarray(frame)) for frame in frames]
-        # libheif has already turned them upright.
-        return _finish(samples[0] if len(samples) == 1 else np.stack(samples), None)
-
-    return Opened(_stacked(len(frames), content.size), 4, decode)
+    content = require("pillow_heif", "heif").open_heif(file, convert_hdr_to_8bit=False)
+    if series is None and len(content) > 1:
+        raise several_images([(index, still.size[::-1]) for index, still in enumerate(content)])
+    still = content[check_series(series, len(content))]
+    # libheif has already turned it upright.
+    return Opened(still.size[::-1], 4, lambda _: _finish(np.atleast_3d(np.asarray(still)), None))
 
 
 def _stacked(frames: int, size: tuple[int, int]) -> tuple[int, ...]:
@@ -274,4 +269,5 @@ def _finish(samples: np.ndarray, orientation: Any) -> Picture:
     samples = np.ascontiguousarray(samples, samples.dtype.newbyteorder("="))
     whole = samples.view(f"V{samples.itemsize * samples.shape[-1]}")  # copies twice as fast
     samples = np.require(upright(whole, orientation), requirements=["C", "W"]).view(samples.dtype)
-    return from_samples(samples, samples.shape[-1] in (2, 4))
+    time = Time() if samples.ndim == 4 else None  # an animation
+    return without_missing(from_samples(samples, samples.shape[-1] in (2, 4), time=time))

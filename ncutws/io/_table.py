@@ -7,17 +7,19 @@ from numpy.typing import ArrayLike
 
 from ncutws import _checks
 from ncutws._checks import ChannelAxis
+from ncutws._describe import describe, stated
 from ncutws._files import PathLike, atomic_write
 from ncutws._grid import as_slices
+from ncutws._image import ImageLike, as_image, picture_under
 from ncutws._kernels.outlines import grow_boxes
-from ncutws._regions import compact_labels, pixels_under
+from ncutws._regions import compact_labels
 from ncutws._threads import bands, using_workers
 from ncutws.graph import measure_regions
 
 
 def region_table(
     labels: ArrayLike,
-    image: ArrayLike | None = None,
+    image: ImageLike | None = None,
     *,
     channel_axis: ChannelAxis = "auto",
     workers: int | None = None,
@@ -30,8 +32,8 @@ def region_table(
     image : array, optional
         Shaped like `labels`, with or without channels.
     channel_axis : int, None or "auto"
-        By default the last axis, if `image` has one more than `labels`; the last of two or four
-        channels is then alpha, and is left out.
+        By default the axis that `labels` lacks. Every channel is measured, but for an alpha that
+        the image's file declares.
     workers : int, optional
         Threads to use.
 
@@ -40,7 +42,7 @@ def region_table(
     columns : dict of (n,) arrays
         ``label``, ``area``, then for each axis ``centroid_y``, ``start_y`` and ``stop_y`` (the box,
         as a slice takes it), and ``mean_0``... in the image's own values. Fit for
-        ``pandas.DataFrame``.
+        ``pandas.DataFrame``. A time-lapse is measured frame by frame, and gets ``frame``.
 
     Examples
     --------
@@ -48,13 +50,23 @@ def region_table(
     >>> table["label"].tolist(), table["stop_x"].tolist(), table["mean_0"].tolist()
     ([1, 5], [2, 3], [15.0, 40.0])
     """
+    if (known := stated(image)) and (picture := describe(known, channel_axis)).time is not None:
+        _checks.check_shape(picture.shape, np.shape(labels), "image")
+        pairs = zip(np.asarray(labels), picture.frames(), strict=True)
+        tables = [region_table(*pair, workers=workers) for pair in pairs]
+        frames = np.arange(len(tables)).repeat([len(table["label"]) for table in tables])
+        columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+        return {"frame": frames} | columns
     with using_workers(workers):
         numbers, values = compact_labels(labels)
         source = None
         if image is not None:
-            pixels = pixels_under(image, numbers.shape, channel_axis)
-            inside = numbers != 0 if pixels.dtype.kind == "f" and numbers.any() else None
-            source = _checks.as_image(pixels, -1, inside, fill=False)
+            pixels = picture_under(image, numbers.shape, channel_axis, measured=True).samples
+            inside = None
+            if pixels.dtype.kind == "f":  # unlabelled pixels may be NaN
+                inside = numbers != 0
+                pixels, inside = (pixels, inside) if inside.any() else (np.zeros_like(pixels), None)
+            source = as_image(pixels, -1, inside, fill=False)
         areas, centroids, means = measure_regions(numbers, source)
     boxes = np.zeros((len(values), 2, 3), np.int32)
     boxes[:, 0] = _checks.MAX_PIXELS

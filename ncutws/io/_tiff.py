@@ -1,25 +1,31 @@
-"""What the pages of a TIFF mean: one image, its axes, its colours and its spacing."""
+"""What the pages of a TIFF mean: its images, their axes, their colours and their masks."""
 
 import dataclasses
 import math
-import re
 import struct
 from typing import Any, BinaryIO
-from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from ncutws.io._picture import Picture, UnsuitableError, from_samples, upright
+from ncutws._describe import arrange, is_alpha, may_be_channels, without_missing
+from ncutws._picture import Picture
+from ncutws.io._calibration import read_calibration
+from ncutws.io._geotiff import read_place
+from ncutws.io._orientation import upright
+from ncutws.io._refusals import UnsuitableError, check_series, several_images
 
-_CHANNEL_AXES = "CES"  # channel, wavelength, sample
-_ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
-_RGBA = PHOTOMETRIC.RGB, 4
+# tifffile's letters for axes. Wavelengths and lifetimes are channels; any other axis is depth.
+_AXES = dict(zip("TCEHSYX", "TCCCSYX", strict=True))
+_POSITION_AXES = "RMPJKA"  # stage positions, tiles of a mosaic, views
 _SIDE_PICTURES = ("thumbnail", "label", "macro", "overview")
-_MICRONS = {"nm": 1e-3, "µm": 1, "um": 1, "micron": 1, "mm": 1e3, "cm": 1e4, "m": 1e6}
+_UNDESCRIBED = ("shaped", "generic", "uniform")
+# In these, a palette or "white is zero" is how the data was last displayed.
+_INSTRUMENTS = {"imagej", "ome", "lsm", "stk", "fluoview", "micromanager", "geotiff", "gdal", "nih"}
 _DNG_VERSION, _CR2_SLICES = 50706, 50752
-_JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.APERIO_JP2000_YCBC)
+_JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
+_FROM_YCBCR = np.array([[1, 1, 1], [0, -0.344136, 1.772], [1.402, -0.714136, 0]], np.float32)
 
 
 def open_tiff(file: BinaryIO, series: int | None) -> "Stack | None":
@@ -29,11 +35,25 @@ def open_tiff(file: BinaryIO, series: int | None) -> "Stack | None":
         return None
     _check_complete(tiff)
     _refuse_raw(tiff)
-    if series is None:
-        return Stack(tiff, _main_series(tiff))
-    if series >= len(tiff.series):
-        raise UnsuitableError(f"series is {series}, but the file holds {len(tiff.series)}")
-    return Stack(tiff, [tiff.series[series]])
+    images = [
+        Stack(tiff, [each], position)
+        for each in tiff.series
+        for position in np.ndindex(*_lengths(each, _POSITION_AXES))
+    ]
+    if series is not None:
+        return images[check_series(series, len(images))]
+    parts = _main_series(tiff)
+    kinds = {(each.shape, each.dtype, each.keyframe.photometric) for each in parts}
+    if len(parts) > 1 and len(kinds) == 1 and parts[0].kind in _UNDESCRIBED:
+        return Stack(tiff, parts)  # saved slice by slice
+    kept = [index for index, image in enumerate(images) if image.parts[0] in parts]
+    if len(kept) > 1:
+        raise several_images([(index, images[index].shape) for index in kept])
+    return images[kept[0]]
+
+
+def _lengths(series: Any, letters: str) -> list[int]:
+    return [n for axis, n in zip(series.axes, series.shape, strict=True) if axis in letters]
 
 
 def _check_complete(tiff: Any) -> None:
@@ -63,17 +83,11 @@ def _refuse_raw(tiff: Any) -> None:
 
 
 def _main_series(tiff: Any) -> list[Any]:
-    """The series that make up the image: several where a stack was saved slice by slice."""
-    named = [each for each in tiff.series if each.name.lower() not in _SIDE_PICTURES]
-    largest = max(named or tiff.series, key=lambda each: _area(each.keyframe))
-    kept = [each for each in named if not _is_preview(each, largest)] or [largest]
-    alike = len({(each.shape, each.dtype, each.keyframe.photometric) for each in kept}) == 1
-    if len(kept) > 1 and not (alike and largest.kind in ("shaped", "generic")):
-        shapes = ", ".join(f"{tiff.series.index(each)}: {each.shape}" for each in kept[:6])
-        raise UnsuitableError(
-            f"holds {len(kept)} separate images ({shapes}); choose one with series= or --series"
-        )
-    return kept
+    """The series that are neither masks nor previews."""
+    shown = [each for each in tiff.series if not each.keyframe.is_mask] or tiff.series
+    named = [each for each in shown if each.name.lower() not in _SIDE_PICTURES] or shown
+    largest = max(named, key=lambda each: _area(each.keyframe))
+    return [each for each in named if not _is_preview(each, largest)]
 
 
 def _area(page: Any) -> int:
@@ -81,127 +95,184 @@ def _area(page: Any) -> int:
 
 
 def _is_preview(series: Any, largest: Any) -> bool:
-    """Marked as reduced, or at most half the size and in the same proportions."""
+    """Marked as reduced; or at most half the size, in the same proportions, and no deeper."""
     small, large = series.keyframe, largest.keyframe
     if _area(small) >= _area(large):
         return False
+    if small.is_reduced or series.kind == "lsm":
+        return True
     scale = small.imagewidth / large.imagewidth
     similar = abs(small.imagelength - scale * large.imagelength) <= 1 + scale
-    return small.is_reduced or (similar and 2 * (small.imagewidth - 1) < large.imagewidth)
+    alike = series.kind != "ome" and len(series) in (1, len(largest))
+    return alike and similar and 2 * (small.imagewidth - 1) < large.imagewidth
 
 
 class Stack:
-    """One image of a TIFF, not yet decoded."""
+    """One image of a TIFF, not yet decoded: some series of one shape, at one position."""
 
-    def __init__(self, tiff: Any, parts: list[Any]) -> None:
-        self.tiff, self.parts, self.page = tiff, parts, parts[0].keyframe
-        self.axes, self.stored = "I" + parts[0].axes, (len(parts), *parts[0].shape)
-        # Axes of length one go, but for the two of the plane.
-        self.grid = [
-            axis
-            for axis, name in enumerate(self.axes)
-            if name not in _CHANNEL_AXES and (self.stored[axis] > 1 or name in "YX")
-        ]
-        self.shape = tuple(self.stored[axis] for axis in self.grid)
-        self.channels = math.prod(self.stored) // math.prod(self.shape)
+    def __init__(self, tiff: Any, parts: list[Any], position: tuple[int, ...] = ()) -> None:
+        self.tiff, self.parts, self.page, first = tiff, parts, parts[0].keyframe, parts[0]
+        indices = iter(position)
+        self.key = tuple(
+            next(indices) if axis in _POSITION_AXES and position else slice(None)
+            for axis in first.axes
+        )
+        kept = [axis for axis, index in enumerate(self.key) if isinstance(index, slice)]
+        letters, self.stored = "".join(first.axes[i] for i in kept), [first.shape[i] for i in kept]
+        if letters == "YXQ" or (letters[-3:] == "QYX" and may_be_channels(self.stored)):
+            letters = letters[:-3] + "YXC"  # an array's channels, which tifffile took for columns
+        self.axes = "".join(_AXES.get(letter, "Z") for letter in letters)
+        if len(parts) > 1:
+            self.axes, self.stored = "Z" + self.axes, [len(parts), *self.stored]
+        blank = arrange(np.broadcast_to(0, self.stored), self.axes, has_alpha=lambda _: False)
+        self.shape, self.channels = blank.shape, blank.samples.shape[-1]
+        self.shows_table = not tiff.flags & _INSTRUMENTS
+
+    @property
+    def shows_palette(self) -> bool:
+        return self.shows_table and self.page.photometric == PHOTOMETRIC.PALETTE
+
+    @property
+    def mask_series(self) -> Any:
+        """GDAL's internal mask."""
+        masks = (each for each in self.tiff.series if each.keyframe.is_mask)
+        return next((m for m in masks if m.shape == self.shape and m not in self.parts), None)
+
+    @property
+    def needs_libtiff(self) -> bool:
+        """tifffile decodes subsampled chroma only as part of a JPEG."""
+        page = self.page
+        is_raw = page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEG
+        return is_raw and page.subsampling not in (None, (1, 1))
 
     def check_data(self) -> None:
         for part in self.parts:
             if part.dataoffset is not None:
-                complete = part.dataoffset + part.nbytes <= part.parent.filehandle.size
+                complete = part.dataoffset + part.nbytes <= part[0].parent.filehandle.size
             else:
                 complete = all(page is not None and _lies_in_file(page) for page in part)
             if not complete:
                 raise ValueError("some of its pixel data is missing")
 
-    def decode(self) -> Picture:
+    def decode(self, indices: bool = False) -> Picture:
+        """With `indices`, a palette is left aside."""
         self.check_data()
-        arrays = [part.asarray(maxworkers=1) for part in self.parts]
-        picture = self.interpret(arrays[0][np.newaxis] if len(arrays) == 1 else np.stack(arrays))
+        self.shows_table &= not (indices and self.shows_palette)
+        mask = self.mask_series
+        picture = self.interpret(
+            list(map(self._read, self.parts)), None if mask is None else mask.asarray()
+        )
         return dataclasses.replace(picture, pixels=np.ascontiguousarray(picture.pixels))
 
-    def interpret(self, stored: Any) -> Picture:
-        """The meaning of a NumPy or Dask array of the `stored` shape."""
-        others = [axis for axis in range(len(self.axes)) if axis not in self.grid]
-        samples = stored.transpose(*self.grid, *others).reshape(*self.shape, self.channels)
-        # OpenCV writes RGBA without saying what the fourth sample is.
-        extra, unnamed = self.page.extrasamples, (self.page.photometric, self.channels) == _RGBA
-        has_alpha = extra[-1] in _ALPHA if extra else unnamed
-        has_alpha &= self.channels == self.page.samplesperpixel
-        # tifffile calls any (4, H, W) array RGBA, which would drop a microscope's fourth channel.
-        has_alpha &= not (self.parts[0].kind == "shaped" and self.axes.endswith("SYX"))
-        orientation = self.page.tags.valueof("Orientation")
-        spacing, unit = self._calibration()
-        if spacing is not None and orientation in (5, 6, 7, 8):
-            spacing = (*spacing[:-2], spacing[-1], spacing[-2])
-        picture = from_samples(upright(samples, orientation), has_alpha, spacing=spacing, unit=unit)
-        pixels = self._colours(picture.pixels)
-        channel_axis = -1 if pixels.ndim > len(self.shape) else None
-        first = next((axis for axis in others if self.stored[axis] > 1), len(self.axes))
-        place = sum(axis < first for axis in self.grid)
-        return dataclasses.replace(
-            picture, pixels=pixels, channel_axis=channel_axis, stored_channel_axis=place
+    def _read(self, part: Any) -> np.ndarray:
+        if self.needs_libtiff:
+            import imagecodecs
+
+            part.parent.filehandle.seek(0)
+            data = part.parent.filehandle.read()
+            decoded = [imagecodecs.tiff_decode(data, page.index, asrgb=True) for page in part]
+            return np.stack(decoded)[..., :3].reshape(self.stored[-len(self.key) :])
+        leading = next(n for n in range(part.ndim + 1) if math.prod(part.shape[:n]) >= len(part))
+        pages = np.arange(len(part)).reshape(part.shape[:leading])[self.key[:leading]]
+        if pages.size == len(part) and part[0].parent is part.parent:
+            return part.asarray(maxworkers=1)[self.key]
+        # Page by page, since tifffile reads a contiguous series from the file that was opened.
+        planes = part.asarray(key=pages.ravel().tolist(), maxworkers=1)
+        return planes.reshape(pages.shape + part.shape[leading:])[..., *self.key[leading:]]
+
+    def interpret(self, parts: list[Any], mask: Any) -> Picture:
+        """The meaning of the NumPy or Dask arrays of the parts, and of the mask."""
+        stored = parts[0] if len(parts) == 1 else np.stack(parts)
+        located = read_place(self.page)
+        steps, unit, time_unit = (
+            located[1] if located else read_calibration(self.tiff, self.parts[0])
         )
+        # GDAL shows a georeferenced image as it is stored.
+        orientation = None if located else self.page.tags.valueof("Orientation")
+        if orientation in (5, 6, 7, 8):
+            steps = steps | {"Y": steps.get("X"), "X": steps.get("Y")}
+        plane = self.axes.index("Y"), self.axes.index("X")
+        picture = arrange(
+            upright(stored, orientation, plane),
+            self.axes,
+            [steps.get(axis) for axis in self.axes],
+            unit=unit,
+            time_unit=time_unit,
+            has_alpha=self._has_alpha,
+        )
+        if mask is not None:
+            picture = picture.within(upright(mask, orientation, (0, 1)) != 0)
+        nodata = self.page.tags.valueof("GDAL_NODATA")
+        picture = without_missing(picture, float(nodata.replace(",", ".")) if nodata else None)
+        pixels = self._colours(picture.pixels)
+        return dataclasses.replace(
+            picture,
+            pixels=pixels,
+            channel_axis=-1 if pixels.ndim > len(self.shape) else None,
+            place=located and located[0],
+        )
+
+    def _has_alpha(self, samples: Any) -> bool:
+        page, extra = self.page, self.page.extrasamples
+        if "S" not in self.axes or self.channels != page.samplesperpixel:
+            return False
+        marked = bool(extra) and extra[-1] in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
+        if (page.photometric, self.channels) != (PHOTOMETRIC.RGB, 4):
+            return marked
+        if extra and extra[-1] != EXTRASAMPLE.UNASSALPHA:
+            return marked
+        if self.parts[0].kind == "shaped" and self.axes.endswith("SYX"):
+            return False  # tifffile calls any (4, H, W) array RGBA
+        # tifffile and GDAL call any fourth sample alpha, and OpenCV says nothing of it.
+        by_default = not extra or "tifffile" in page.software or "SampleFormat" in page.tags
+        return is_alpha(samples) if by_default or not self.shows_table else True
 
     def _colours(self, pixels: Any) -> Any:
         page, kind = self.page, self.page.photometric
         top = 2**page.bitspersample - 1 if pixels.dtype.kind == "u" else 1
-        if kind == PHOTOMETRIC.MINISWHITE and pixels.dtype.kind in "bu":
+        if kind == PHOTOMETRIC.MINISWHITE and self.shows_table and pixels.dtype.kind in "bu":
             return ~pixels if pixels.dtype.kind == "b" else top - pixels
-        if kind == PHOTOMETRIC.PALETTE and page.colormap is not None and self.channels == 1:
-            # Some writers store 8-bit colours in the 16-bit table.
-            table = (page.colormap >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
-            if isinstance(pixels, np.ndarray):
-                return np.take(table.T, pixels, axis=0)
-            return np.stack([pixels.map_blocks(row.take, dtype=np.uint8) for row in table], axis=-1)
+        if self.shows_palette and self.channels == 1:
+            return pixels if page.colormap is None else _from_palette(pixels, page.colormap)
         if kind == PHOTOMETRIC.SEPARATED and self.channels >= 4:
             white = (top - pixels[..., 3:4]) / np.float32(top)
             return ((top - pixels[..., :3]) * white + 0.5 * (top > 1)).astype(pixels.dtype)
-        if kind in (PHOTOMETRIC.CIELAB, PHOTOMETRIC.YCBCR) and page.compression not in _JPEG:
-            return self._from_luminance(pixels)
-        return pixels
+        if self._decodes_to_ycbcr() and pixels.dtype.kind == "u" and pixels.shape[-1] == 3:
+            centred = pixels - np.array([0, 1, 1], np.float32) * ((top + 1) // 2)
+            return (centred @ _FROM_YCBCR + 0.5).clip(0, top).astype(pixels.dtype)
+        return _from_lab(pixels) if kind == PHOTOMETRIC.CIELAB else pixels
 
-    def _from_luminance(self, pixels: Any) -> np.ndarray:
-        from PIL import Image
-
-        if not isinstance(pixels, np.ndarray) or pixels.dtype != np.uint8 or pixels.shape[-1] != 3:
-            raise UnsuitableError("Lab and YCbCr are read at 8 bits, in memory; save it as RGB")
-        mode = "LAB" if self.page.photometric == PHOTOMETRIC.CIELAB else "YCbCr"
-        size = pixels.shape[-2], math.prod(pixels.shape[:-2])
-        converted = Image.frombytes(mode, size, pixels.tobytes()).convert("RGB")
-        return np.array(converted).reshape(pixels.shape)
-
-    def _calibration(self) -> tuple[tuple[float, ...] | None, str | None]:
-        steps: dict[str, float] = {}
-        unit = None
-        if self.parts[0].kind == "ome":
-            index = self.tiff.series.index(self.parts[0])
-            pixels = ElementTree.fromstring(self.tiff.ome_metadata).findall("{*}Image/{*}Pixels")
-            sizes, unit = pixels[index].attrib, "micron"
-            for name in "ZYX":
-                factor = _MICRONS.get(sizes.get(f"PhysicalSize{name}Unit", "µm"), 0)
-                steps[name] = float(sizes.get(f"PhysicalSize{name}", 0)) * factor
-        else:
-            for name in "YX":
-                count, length = self.page.tags.valueof(f"{name}Resolution", (0, 0))
-                steps[name] = length / count if count else 0
-            imagej = {key: _unescaped(v) for key, v in (self.tiff.imagej_metadata or {}).items()}
-            if "unit" in imagej or "spacing" in imagej:
-                # ImageJ leaves out a spacing of 1.
-                steps["Z"], unit = abs(float(imagej.get("spacing", 1))), imagej.get("unit")
-                if (own := imagej.get("zunit")) in _MICRONS and unit in _MICRONS:
-                    steps["Z"] *= _MICRONS[own] / _MICRONS[unit]
-            elif steps["Y"] == steps["X"]:  # dots per inch say nothing about the scene
-                return None, None
-        spacing = tuple(steps.get(self.axes[axis], 0) for axis in self.grid)
-        return (spacing, unit) if all(0 < step < math.inf for step in spacing) else (None, None)
+    def _decodes_to_ycbcr(self) -> bool:
+        page = self.page
+        if page.compression != COMPRESSION.APERIO_JP2000_YCBC:
+            is_raw = page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEG
+            return is_raw and not self.needs_libtiff
+        # The codec converts a subsampled codestream, and one that went through its own transform.
+        handle = page.parent.filehandle
+        handle.seek(
+            next(at for at, n in zip(page.dataoffsets, page.databytecounts, strict=True) if n)
+        )
+        head = handle.read(1 << 10)
+        style = head.find(b"\xff\x52")
+        return head[:4] == b"\xff\x4f\xff\x51" and head[46:48] == b"\1\1" and not head[style + 8]
 
 
-def _unescaped(value: Any) -> Any:
-    """ImageJ spells a letter such as µ by its number."""
-    if not isinstance(value, str):
-        return value
-    return re.sub(r"\\u([0-9A-Fa-f]{4})", lambda code: chr(int(code[1], 16)), value)
+def _from_palette(indices: Any, colormap: np.ndarray) -> Any:
+    # Some writers store 8-bit colours in the 16-bit table.
+    table = (colormap >> (8 if colormap.max() > 255 else 0)).astype(np.uint8)
+    if isinstance(indices, np.ndarray):
+        return np.take(table.T, indices, axis=0)
+    return np.stack([indices.map_blocks(row.take, dtype=np.uint8) for row in table], axis=-1)
+
+
+def _from_lab(pixels: Any) -> np.ndarray:
+    from PIL import Image
+
+    if not isinstance(pixels, np.ndarray) or pixels.dtype != np.uint8 or pixels.shape[-1] != 3:
+        raise UnsuitableError("Lab is read at 8 bits, in memory; save it as RGB")
+    size = pixels.shape[-2], math.prod(pixels.shape[:-2])
+    converted = Image.frombytes("LAB", size, pixels.tobytes()).convert("RGB")
+    return np.array(converted).reshape(pixels.shape)
 
 
 def _lies_in_file(page: Any) -> bool:

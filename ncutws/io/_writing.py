@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ncutws import _checks
 from ncutws._checks import Spacing
+from ncutws._describe import label_picture
 from ncutws._files import PathLike, atomic_write
 
 MAX_JPEG_SIDE = 65500
@@ -16,7 +17,12 @@ _MAX_PNG_SIDE = 1_000_000  # libpng's limit
 
 
 def write_labels(
-    path: PathLike, labels: ArrayLike, *, spacing: Spacing = None, unit: str | None = None
+    path: PathLike,
+    labels: ArrayLike,
+    *,
+    like: Any = None,
+    spacing: Spacing = None,
+    unit: str | None = None,
 ) -> None:
     """Write labels without loss, as a compressed TIFF that Fiji and napari open.
 
@@ -26,7 +32,9 @@ def write_labels(
     ----------
     path : path
         Ends in ``.tif`` or ``.tiff``.
-    labels : (H, W) or (D, H, W) integer array
+    labels : ([T,] [D,] H, W) integer array
+    like : Picture, xarray or array from `read_image`, optional
+        The image that was segmented. The labels get its axes, calibration and georeference.
     spacing : sequence of float, optional
         Distance between pixels along each axis, stored as ImageJ's calibration.
     unit : str, optional
@@ -43,24 +51,34 @@ def write_labels(
     """
     import tifffile
 
+    from ncutws.io._geotiff import place_tags
+
     if Path(path).suffix.lower() not in (".tif", ".tiff"):
         raise ValueError(f"labels are written as TIFF, but {path} does not end in .tif")
     array = _checks.as_numbers(labels, "labels")
-    _checks.check_grid(array.shape, "labels", (2, 3))
+    picture = label_picture(labels, array, like, spacing, unit)
+    _checks.check_grid(picture.frame_shape, "labels", (2, 3))
     if array.dtype.kind not in "biu":
         raise TypeError(f"labels must be integers, not of dtype {array.dtype}")
     low, high = map(int, _checks.finite_range(array, "labels"))
     fitting = (np.uint16, np.int32, np.uint32, np.int64, np.uint64)
     dtype = next(t for t in fitting if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
-    steps = _checks.check_spacing(spacing, array.ndim)
+    steps = _checks.check_spacing(picture.spacing, len(picture.frame_shape))
     for step in steps[-2:]:  # TIFF stores their inverses as fractions of 32 bits
         _checks.check_number(step, "spacing within a slice", 1e-9, 1e9)
     metadata: dict[str, Any] = {"min": low, "max": high}
-    if spacing is not None:
-        letters = (c if " " <= c <= "~" else f"\\u{ord(c):04X}" for c in unit or "pixel")
-        metadata["unit"] = "".join(letters)  # ImageJ's escapes
-        if array.ndim == 3:
+    if picture.spacing is not None:
+        metadata["unit"] = _escaped(picture.unit or "pixel")
+        if len(steps) == 3:
             metadata["spacing"] = steps[0]
+    if picture.time is not None and picture.time.interval:
+        metadata |= {
+            "finterval": picture.time.interval,
+            "tunit": _escaped(picture.time.unit or "sec"),
+        }
+    tags = []
+    if picture.place is not None:
+        tags = [*place_tags(picture.place), ("GDAL_NODATA", "s", 0, "0", True)]
     encoded = io.BytesIO()
     tifffile.imwrite(
         encoded,
@@ -69,14 +87,20 @@ def write_labels(
         compression="zlib",
         compressionargs={"level": 1},
         # Not imagej=True, which refuses the 32-bit integers that ImageJ reads.
-        description=tifffile.imagej_description(array.shape, "ZYX"[-array.ndim :], **metadata),
+        description=tifffile.imagej_description(array.shape, picture.axes, **metadata),
         metadata=None,
         resolution=(1 / steps[-1], 1 / steps[-2]),
         resolutionunit="none",
+        extratags=tags,
         maxworkers=1,
     )
     with atomic_write(path) as file:
         file.write(encoded.getbuffer())
+
+
+def _escaped(unit: str) -> str:
+    """As ImageJ spells it."""
+    return "".join(c if " " <= c <= "~" else f"\\u{ord(c):04X}" for c in unit)
 
 
 def write_image(path: PathLike, picture: ArrayLike) -> None:

@@ -10,6 +10,8 @@ import numpy as np
 
 import ncutws
 from ncutws._files import PathLike
+from ncutws.io._reading import read_label_picture
+from ncutws.metrics._inputs import fills_areas
 
 # Where a folder holds several kinds of result, the first of these is scored.
 RESULT_SUFFIXES = (".hierarchy.npz", ".mat", ".labels.tif", ".contours.png", ".png")
@@ -46,7 +48,7 @@ def read_truth(path: PathLike) -> list[np.ndarray]:
     """
     path = Path(path)
     if path.suffix.lower() != ".mat":
-        return [ncutws.io.read_image(path)]
+        return [_grey(read_label_picture(path).pixels, path)]
     content = _load_mat(path)
     try:
         return [np.asarray(cell["Segmentation"][0, 0]) for cell in content["groundTruth"].flat]
@@ -61,7 +63,7 @@ def read_result(path: PathLike) -> Any:
     ----------
     path : path
         A ``.mat`` file with ``ucm2`` or ``segs``, a saved hierarchy (``.npz``), a label image
-        (``.tif``) or a grey contour map (``.png``).
+        (``.tif``) or a PNG, which holds labels if its values fill areas, and otherwise contours.
     """
     path = Path(path)
     suffix = path.suffix.lower()
@@ -74,14 +76,21 @@ def read_result(path: PathLike) -> Any:
         if "segs" in content:
             return list(content["segs"].flat)
         raise ValueError(f"{path} holds neither ucm2 nor segs")
-    pixels = ncutws.io.read_image(path)
+    pixels = _grey(read_label_picture(path).pixels, path)
+    if pixels.dtype.kind == "f":
+        return pixels
+    if suffix in (".tif", ".tiff") or (not path.stem.endswith(".contours") and fills_areas(pixels)):
+        return [pixels]
+    pixels = _grey(ncutws.io.read_picture(path).pixels, path)
+    return pixels / (np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1)
+
+
+def _grey(pixels: np.ndarray, path: Path) -> np.ndarray:
     if pixels.ndim == 3 and pixels.shape[-1] == 3 and (pixels == pixels[..., :1]).all():
         pixels = pixels[..., 0]
     if pixels.ndim != 2:
         raise ValueError(f"{path} is not a grey contour map or label image: shape {pixels.shape}")
-    if suffix in (".tif", ".tiff"):
-        return pixels if pixels.dtype.kind == "f" else [pixels]
-    return pixels / (np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1)
+    return pixels
 
 
 def list_files(

@@ -52,11 +52,16 @@ def as_truths(value: Any) -> list[np.ndarray]:
     return truths
 
 
-def _bytes_are_labels(array: np.ndarray) -> bool:
-    """Labels count up without gaps and fill areas; contour strengths lie along lines."""
-    counts = np.bincount(array.ravel())
-    in_areas = np.count_nonzero((array > 0) & ~label_edges(array))
-    return bool(counts[1:].all() and 2 * in_areas > counts[1:].sum())
+def fills_areas(array: np.ndarray) -> bool:
+    """Whether integers are labels. Contour strengths lie along lines, and change across them."""
+    inner, values = ~label_edges(array), array.astype(float)
+    if ((values > 0) & (values < values.max())).any():
+        return bool(2 * values[inner].sum() > values.sum())
+    for view in (inner, inner.T):  # a mask must be thicker than a bold line
+        view[1:] &= view[:-1].copy()
+        view[:-1] &= view[1:].copy()
+    # A thresholded contour map, which is boolean, has blots.
+    return bool(values[inner].sum() > (0.5 if array.dtype == bool else 0.15) * values.sum())
 
 
 def as_result(value: Any, shape: tuple[int, ...], *, regions_only: bool) -> Result:
@@ -78,13 +83,15 @@ def as_result(value: Any, shape: tuple[int, ...], *, regions_only: bool) -> Resu
         return Result("ucm", [_strengths(array)])
     _check_size(array.shape, shape)
     if regions_only:
-        is_lines = array.dtype.kind == "b" and not _bytes_are_labels(array.view(np.uint8))
+        is_lines = array.dtype.kind == "b" and not fills_areas(array.view(np.uint8))
         if is_lines or (array.dtype.kind == "f" and (array != np.rint(array)).any()):
             raise ValueError(
                 "the result is a contour map, which has no regions: pass a UCM, a Hierarchy or "
                 "labels, such as ncutws.build_hierarchy(image, contours=...)"
             )
-    elif array.dtype.kind in "bf" or (array.dtype == np.uint8 and not _bytes_are_labels(array)):
+    elif array.dtype.kind == "f" or (
+        array.dtype.name in ("bool", "uint8") and not fills_areas(array)
+    ):
         return Result("contours", [_strengths(array)])
     return Result("labels", _label_images(array, "the result"))
 

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from ncutws._checks import check_integer, check_number
+from ncutws._checks import check_integer, check_number, frozen
 from ncutws._grid import relabel
 from ncutws._progress import progress_bar
 from ncutws._threads import serial_blas, using_workers
@@ -13,9 +13,7 @@ from ncutws.graph import RegionGraph
 from ncutws.hierarchy import Hierarchy
 from ncutws.ncut.affinity import weigh
 from ncutws.ncut.bisection import second_eigenvector
-from ncutws.ncut.recursion import Recursion
-
-_MIN_SHARE = 0.004
+from ncutws.ncut.recursion import USUAL_NODES, Recursion, pieces_of, usual_min_size, usual_ncut
 
 
 def normalized_cut(
@@ -28,7 +26,7 @@ def normalized_cut(
     max_depth: int | None = None,
     min_size: int | None = None,
     n_regions: int | None = None,
-    max_nodes: int | None = 500,
+    max_nodes: int | None = USUAL_NODES,
     workers: int | None = None,
     progress: bool = False,
 ) -> Hierarchy:
@@ -79,21 +77,24 @@ def normalized_cut(
     """
     check_options(sigma_i, sigma_x, order, max_ncut, max_depth, min_size, n_regions, max_nodes)
     _check_graph(graph)
-    # A cut through a featureless image has an Ncut of about 1 / (basins along one side).
-    usual_ncut = 0.15 / max(graph.n_nodes, 100) ** (1 / graph.labels.ndim)
+    usual = usual_ncut(graph)
     if max_ncut is None:
-        max_ncut = usual_ncut if max_depth is None and n_regions is None else math.inf
+        max_ncut = usual if max_depth is None and n_regions is None else math.inf
     if min_size is None:
-        min_size = math.ceil(graph.areas.sum() * min(_MIN_SHARE, 0.2 / (n_regions or 1)))
+        min_size = usual_min_size(graph, n_regions)
     recursion = Recursion(max_ncut, max_depth, min_size, n_regions)
     with using_workers(workers), serial_blas():
         whole = weigh(graph, sigma_i, sigma_x, order)
         node_limit = len(whole) if max_nodes is None else max(max_nodes, 5 * (n_regions or 0))
-        whole = recursion.coarsen(whole, node_limit, usual_ncut if max_ncut > 2 else max_ncut)
+        whole = recursion.coarsen(whole, node_limit, usual if max_ncut > 2 else max_ncut)
+        finished = []
         with progress_bar(progress, "Cutting", int(graph.areas.sum())) as bar:
-            for area in recursion.run(whole):
-                bar.update(area)
-        return recursion.hierarchy(graph)
+            for part in recursion.run(pieces_of(whole)):
+                finished.append(part)
+                bar.update(int(part.areas.sum()))
+        regions, (merges, levels) = recursion.regions(finished, graph.n_nodes), recursion.cuts()
+        labels = relabel(graph.labels, np.append(np.int32(0), regions + 1))
+        return Hierarchy(frozen(labels), regions[merges], levels, default_level=0)
 
 
 def eigenvector_image(

@@ -5,18 +5,37 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from ncutws._grid import relabel
 from ncutws.edges import components
 from ncutws.graph import RegionGraph
-from ncutws.hierarchy import Hierarchy
 from ncutws.linkage import ascending, single_linkage
 from ncutws.ncut.affinity import Affinities
 from ncutws.ncut.bisection import bisect, connected_side, ncut_value
 
 _DISCONNECTED = 1e-10  # share of a piece's volume on its border, below which no solve is needed
+_MIN_SHARE = 0.004
+
+USUAL_NODES = 500
+
+
+def usual_ncut(graph: RegionGraph) -> float:
+    """A cut through a featureless image has an Ncut of about 1 / (basins along one side)."""
+    return 0.15 / max(graph.n_nodes, 100) ** (1 / graph.labels.ndim)
+
+
+def usual_min_size(graph: RegionGraph, n_regions: int | None = None) -> int:
+    return math.ceil(graph.areas.sum() * min(_MIN_SHARE, 0.2 / (n_regions or 1)))
+
+
+def level_of(ncut: Any) -> Any:
+    return 1 / (1 + np.sqrt(1000 * ncut))
+
+
+def pieces_of(whole: Affinities) -> list[Affinities]:
+    return whole.split(*components(whole.edges.compress(whole.touching, 0), len(whole)))
 
 
 @dataclass
@@ -57,20 +76,16 @@ class Recursion:
             if len(part) < 1.1 * node_limit:
                 node_limit, crumb = len(part), self.min_size // 16 * contracting
 
-    def run(self, whole: Affinities) -> Iterator[int]:
-        """Make the cuts, and yield the area of each finished region."""
+    def run(self, parts: list[Affinities]) -> Iterator[Affinities]:
+        """Cut some connected parts, and yield each finished region."""
         queue: list[tuple[float, int, int, Affinities, np.ndarray]] = []
         arrivals = itertools.count()
-        parts, depth = (
-            whole.split(*components(whole.edges.compress(whole.touching, 0), len(whole))),
-            0,
-        )
-        regions = len(parts)
+        regions, depth = len(parts), 0
         while True:
             for part in parts:
                 part, sides, ncut = self._next_cut(part, depth)
                 if sides is None:
-                    yield self._finish(part)
+                    yield part
                 else:
                     heapq.heappush(queue, (ncut, next(arrivals), depth, part, sides))
             if not queue or regions >= (self.n_regions or math.inf):
@@ -79,7 +94,7 @@ class Recursion:
             parts, depth = self._divide(part, sides, ncut), depth + 1
             regions += len(parts) - 1
         for *_, part, _ in queue:
-            yield self._finish(part)
+            yield part
 
     def _next_cut(
         self, part: Affinities, depth: int
@@ -136,13 +151,12 @@ class Recursion:
         self.ncuts += [ncut] * len(tree)
         return part.split(sides, count)
 
-    def _finish(self, part: Affinities) -> int:
-        self.joined.append(np.stack([part.basins[1:], part.basins[:-1]], axis=1))
-        return int(part.areas.sum())
+    def regions(self, finished: list[Affinities], n_basins: int) -> np.ndarray:
+        """The region of each basin, from 0."""
+        chains = (np.stack([part.basins[1:], part.basins[:-1]], axis=1) for part in finished)
+        return components(np.concatenate([*self.joined, *chains]), n_basins)[0]
 
-    def hierarchy(self, graph: RegionGraph) -> Hierarchy:
-        regions, _ = components(np.concatenate(self.joined), graph.n_nodes)
-        labels = relabel(graph.labels, np.append(np.int32(0), regions + 1))
-        merges = regions[np.concatenate([np.empty((0, 2), np.int32), *self.parted])]
-        levels = 1 / (1 + np.sqrt(1000 * np.maximum.accumulate(self.ncuts)))
-        return Hierarchy(labels, merges[::-1], levels[::-1], default_level=0)
+    def cuts(self) -> tuple[np.ndarray, np.ndarray]:
+        """A pair of basins across each cut, and its level, from the last cut to the first."""
+        pairs = np.concatenate([np.empty((0, 2), np.int32), *self.parted])
+        return pairs[::-1], level_of(np.maximum.accumulate(self.ncuts))[::-1]

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws import _checks
-from ncutws._checks import ChannelAxis, Image, Seed, Spacing, frozen
+from ncutws._checks import ChannelAxis, Seed, Spacing, frozen
+from ncutws._image import ImageLike
 from ncutws._progress import progress_bar
 from ncutws._threads import bands, parallel_map, using_workers, worker_count
 from ncutws.cracks import Cracks
 from ncutws.features import MAX_SIGMA
+from ncutws.intensity import without_specks
 from ncutws.stochastic import _tree
 from ncutws.stochastic._density import parzen, sharpen, unit_heights
 from ncutws.stochastic._levels import Level, enlarge
@@ -78,6 +80,7 @@ def bagging_watershed(
     streams = random_streams(rng)
     with using_workers(workers):
         heights, inside = _checks.as_relief(relief, mask)
+        heights = without_specks(heights, inside)
         connectivity = _checks.check_connectivity(connectivity, heights.ndim)
         steps = _checks.check_spacing(spacing, heights.ndim)
         heights = frozen(unit_heights(heights, inside, floor=0))
@@ -115,7 +118,7 @@ def bagging_watershed(
 
 
 def spectral_bagging_watershed(
-    image: ArrayLike | Image,
+    image: ImageLike,
     rng: Seed = None,
     *,
     n_markers: int = 50,
@@ -150,11 +153,12 @@ def spectral_bagging_watershed(
     True
     """
     from ncutws.contours import pb, spectral_pb  # the eigensolver is slow to import
+    from ncutws.contours._channels import as_plane
 
     _checks.check_integer(n_markers, "n_markers", 1, MAX_MARKERS)
     _checks.check_integer(resamples, "resamples", 1, MAX_TRIALS)
     with using_workers(workers):
-        source = _checks.as_image(image, channel_axis, mask, ndim=(2,))
+        source = as_plane(image, channel_axis, mask)
         density = bagging_watershed(
             pb(source),
             rng,

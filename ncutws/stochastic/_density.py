@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ncutws._checks import Image, finite_range, frozen
+from ncutws._checks import finite_range, frozen
+from ncutws._image import Image
 from ncutws._threads import bands, parallel_map
 from ncutws.basins import find_basins
 from ncutws.cracks import Cracks
@@ -19,8 +20,8 @@ def parzen(
 ) -> np.ndarray:
     """Smooth with a Gaussian window. The result lies in [0, 1], and is 0 outside the mask."""
     if sigma > 0:
-        image = Image(frozen(density[..., np.newaxis]), 1.0, 0.0, 1.0, None)
-        density = smooth(image, sigma, spacing).pixels[..., 0].clip(0, 1)
+        image = Image(frozen(density[..., np.newaxis]), 1.0, 0.0, 1.0, None, spacing)
+        density = smooth(image, sigma).pixels[..., 0].clip(0, 1)
     if mask is not None:
         density *= mask
     return density

@@ -11,6 +11,7 @@ from ncutws._kernels.noisy_flood import LEVELS, WALL, add_noise, flood, mark_lin
 from ncutws._progress import progress_bar
 from ncutws._threads import bands, parallel_map, using_workers, worker_count
 from ncutws.features import MAX_SIGMA
+from ncutws.intensity import without_specks
 from ncutws.stochastic._density import parzen, sharpen, unit_heights
 from ncutws.stochastic._lattices import random_lattices
 from ncutws.stochastic._random import MAX_MARKERS, MAX_TRIALS, random_streams, random_uint16
@@ -79,6 +80,7 @@ def improved_watershed(
     streams = random_streams(rng)
     with using_workers(workers):
         heights, inside = _checks.as_relief(relief, mask)
+        heights = without_specks(heights, inside)
         steps = _checks.check_spacing(spacing, heights.ndim)
         _checks.check_grid(tuple(side + 2 for side in heights.shape), "relief with a margin")
         scaled = unit_heights(heights, inside)

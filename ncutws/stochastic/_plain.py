@@ -9,11 +9,13 @@ from ncutws._progress import progress_bar
 from ncutws._threads import using_workers
 from ncutws.cracks import Cracks
 from ncutws.features import MAX_SIGMA
+from ncutws.intensity import without_specks
 from ncutws.stochastic import _tree
 from ncutws.stochastic._density import parzen
 from ncutws.stochastic._random import MAX_MARKERS, MAX_TRIALS, random_streams
 
-MAX_SIMULATED_MARKERS = 10**7
+_MOST_MARKERS = 10**5  # in a trial, unless the relief has more pixels
+_MOST_COVER = 1000  # times that the discs of one trial may cover the relief
 
 
 def stochastic_watershed(
@@ -83,14 +85,23 @@ def stochastic_watershed(
     radii = _check_radius(radius)
     if trials is not None:
         trials = _checks.check_integer(trials, "trials", 1, MAX_TRIALS)
-        _checks.check_integer(n_markers, "n_markers", 1, MAX_SIMULATED_MARKERS)
     elif radii[1] > 0:
         raise ValueError("disc markers have no closed form: pass trials= along with radius=")
     streams = random_streams(rng)
     with using_workers(workers):
         heights, inside = _checks.as_relief(relief, mask)
+        heights = without_specks(heights, inside)
         connectivity = _checks.check_connectivity(connectivity, heights.ndim)
         steps = _checks.check_spacing(spacing, heights.ndim)
+        sides = np.minimum(2 * radii[1] * min(steps) / np.array(steps), heights.shape)
+        share = float(sides.prod()) / heights.size
+        if trials and (
+            n_markers > max(_MOST_MARKERS, heights.size) or n_markers * share > _MOST_COVER
+        ):
+            raise ValueError(
+                f"n_markers is {n_markers:,}, too many to simulate: they would cover the relief "
+                "over and over; use fewer, or the closed form"
+            )
 
         tree = _tree.span_basins(heights, inside, connectivity, mass)
         cracks = Cracks(tree.basins, heights)
@@ -102,7 +113,7 @@ def stochastic_watershed(
             else:
                 throw = _tree.disc_markers(tree, _weights(heights, inside, mass), radii, steps)
             with progress_bar(progress, "trials", trials) as bar:
-                counts = n_markers, trials
+                counts = n_markers, trials, share
                 chances = _tree.simulate(tree, cracks.pairs, throw, counts, streams, bar.update)
         return parzen(cracks.draw(chances), sigma, inside, steps)
 

@@ -126,15 +126,21 @@ def disc_markers(
     steps = np.array(spacing if len(spacing) == 3 else (spacing[0], *spacing)) / min(spacing)
 
     def throw(rng: np.random.Generator, trials: np.ndarray) -> Markers:
-        discs = _pick(cumulative, rng, len(trials)), rng.uniform(*radii, len(trials))
-        seen = np.full(len(tree.masses) + 1, -1, np.int32)
-        parts, first, covered = [], 0, np.empty((2 * len(seen) + (1 << 14), 2), np.int32)
+        drawn = _pick(cumulative, rng, len(trials)), rng.uniform(*radii, len(trials))
+        merges = _emerge(tree, rng, len(trials))
+        order = np.lexsort((merges, trials))  # the first disc on a basin is the first under water
+        discs = drawn[0][order], drawn[1][order], trials
+        scratch = (
+            np.full(len(tree.masses) + 1, -1, np.int32),
+            np.arange(len(trials), dtype=np.int32),
+        )
+        parts, first, covered = [], 0, np.empty((2 * len(tree.masses) + (1 << 14), 2), np.int32)
         while first < len(trials):
-            count, first = kernels.cover_discs(basins, steps, discs, first, seen, covered)
+            count, first = kernels.cover_discs(basins, steps, discs, first, scratch, covered)
             parts.append(covered[:count].copy())
         disc, basin = np.concatenate(parts).T
         centre = basins.reshape(-1)[discs[0]] - 1
-        columns = _emerge(tree, rng, len(trials))[disc], centre[disc]
+        columns = merges[order][disc], centre[disc]
         markers, links = (np.column_stack([trials[disc], basin, last]) for last in columns)
         return markers, links
 
@@ -166,12 +172,16 @@ def simulate(
     tree: Tree,
     pairs: np.ndarray,
     throw: Thrower,
-    counts: tuple[int, int],
+    counts: tuple[int, int, float],
     streams: Callable[[int], np.random.Generator],
     advance: Callable[[int], object],
 ) -> np.ndarray:
-    """The share of trials that part each pair of basins; `counts` are markers and trials."""
-    n_markers, trials = counts
+    """The share of trials that part each pair of basins.
+
+    `counts` are the markers, the trials, and the share of the image that one marker may cover.
+    """
+    n_markers, trials, share = counts
+    covered = int(min(1, n_markers * share) * len(tree.masses))
     total, lock = np.zeros(len(pairs), np.int64), threading.Lock()
 
     def run(batch: slice) -> None:
@@ -182,5 +192,5 @@ def simulate(
             np.add(total, apart, out=total)
             advance(size)
 
-    parallel_map(run, bands(trials, 1, min(64, -(-_BATCH_MARKERS // n_markers))))
+    parallel_map(run, bands(trials, 1, min(64, -(-_BATCH_MARKERS // (n_markers + 8 * covered)))))
     return total / trials
