@@ -9,8 +9,8 @@ from skimage import graph
 
 import ncutws
 from bench.harness import seconds
-from ncutws._image import as_image
-from ncutws.ncut.basin_graph import basin_graph
+from ncutws._core.image import as_image
+from ncutws.methods.ncut import basin_graph
 
 NOISE_TEST = {"sigma_i": 0.047, "sigma_x": 33, "order": 6}
 PHOTOGRAPH = {"sigma_i": 0.022, "sigma_x": 3, "order": 2, "max_ncut": 0.001}

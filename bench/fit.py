@@ -10,12 +10,12 @@ from tqdm import tqdm
 
 from bench.training_images import training_images
 from ncutws import metrics
-from ncutws._image import as_image
-from ncutws._threads import parallel_map, serial_blas
-from ncutws.fitted.combiner import KINDS, TABLE, Combiner, save_table
-from ncutws.fitted.cues import cue_rows
-from ncutws.fitted.stages import REGIONS_LEFT, Stages
-from ncutws.fitted.survey import survey
+from ncutws._core.image import as_image
+from ncutws._core.threads import parallel_map, serial_blas
+from ncutws.methods.default.combiner import KINDS, TABLE, Combiner, save_table
+from ncutws.methods.default.cues import cue_rows
+from ncutws.methods.default.features import extract_features
+from ncutws.methods.default.stages import REGIONS_LEFT, Stages
 
 UNITS = 24
 BORDERS_PER_IMAGE = 800
@@ -26,7 +26,7 @@ class Example:
     """A training image on its way through the stages."""
 
     def __init__(self, image, truths):
-        _, basins, regions = survey(as_image(image))
+        _, basins, regions = extract_features(as_image(image))
         self.stages = Stages(regions)
         self.overlaps = []
         for truth in truths:

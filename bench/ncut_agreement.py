@@ -15,7 +15,7 @@ import skimage
 from scipy.sparse.linalg import ArpackError
 from skimage.graph import _graph_cut
 
-from ncutws._threads import serial_blas
+from ncutws._core.threads import serial_blas
 from ncutws.skimage import graph
 from ncutws.skimage.graph._normalized import _best_side, _Part
 

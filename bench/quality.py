@@ -11,10 +11,10 @@ import ncutws
 from bench import fit
 from bench.training_images import jpeg, noisy
 from ncutws import metrics
-from ncutws._image import as_image
-from ncutws._threads import parallel_map, serial_blas
-from ncutws.fitted import fitted_hierarchy
-from ncutws.fitted.combiner import KINDS
+from ncutws._core.image import as_image
+from ncutws._core.threads import parallel_map, serial_blas
+from ncutws.methods import Request, default
+from ncutws.methods.default.combiner import KINDS
 
 CONDITIONS = {
     "as shipped": lambda image: image,
@@ -84,7 +84,7 @@ def main():
             with serial_blas():
                 table = dict.fromkeys(KINDS, fit.fit([each.fresh() for each in examples], without))
             trees = parallel_map(
-                lambda image, table=table: fitted_hierarchy(as_image(image), table=table),
+                lambda image, table=table: default.hierarchy(as_image(image), Request(), table),
                 images,
             )
             print_scores(f"without {name}", trees, truths)

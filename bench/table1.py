@@ -9,8 +9,8 @@ import functools
 from pathlib import Path
 
 from ncutws import contours, metrics, stochastic
-from ncutws._progress import Bar
-from ncutws._threads import parallel_map
+from ncutws._core.progress import Bar
+from ncutws._core.threads import parallel_map
 from ncutws.contrast import contrast_hierarchy
 from ncutws.io import read_image
 

@@ -14,7 +14,7 @@ import ncutws
 from bench.harness import seconds
 from bench.quality import read_split
 from ncutws import metrics
-from ncutws._threads import parallel_map
+from ncutws._core.threads import parallel_map
 
 TIMED_IMAGES = 5
 SCALES = (150, 300, 600)

@@ -5,6 +5,7 @@ from . import io as io
 from . import methods as methods
 from . import metrics as metrics
 from . import skimage as skimage
+from . import testing as testing
 from .basins import rainfall as rainfall
 from .contours import gpb as gpb
 from .contours import pb as pb

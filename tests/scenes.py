@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
+from ncutws.testing import assert_connected, assert_covers
+
 
 def disc_labels(side=256, radius=14, across=4):
     """Discs numbered from 1, on a ground of 0."""
@@ -35,3 +37,9 @@ def overlaps(labels, truth):
 def finds(labels, truth=DISCS, least=0.75):
     """Whether the regions are the objects and their ground."""
     return labels.max() == truth.max() + 1 and overlaps(labels, truth).min() > least
+
+
+def assert_labelling(labels, mask=None, connectivity=None):
+    assert labels.dtype == np.int32
+    assert_covers(labels, mask)
+    assert_connected(labels, connectivity)

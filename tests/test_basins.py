@@ -5,10 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from naive import core as naive
-from strategies import masked_reliefs, reliefs
+from scenes import assert_labelling
 
 import ncutws
-from ncutws import basins
+from ncutws._core.grid import Grid
+from ncutws.basins import _rainfall as basins
+from ncutws.testing.strategies import masked_reliefs, reliefs
 
 
 @given(masked_reliefs(dtypes=(np.float32, np.uint8)), st.integers(1, 3), st.integers(1, 60))
@@ -17,9 +19,11 @@ def test_equals_the_reference_wherever_the_seams_fall(case, connectivity, band_p
     connectivity = min(connectivity, relief.ndim)
     with mock.patch.multiple(basins, _BAND_PIXELS=band_pixels, _LEAST_BAND_SLICES=0):
         labels = ncutws.rainfall(relief, mask=mask, connectivity=connectivity)
-        assert basins.find_basins(relief, mask, connectivity)[1] == labels.max()
+        assert (
+            basins.find_basins(relief, mask, Grid.of(relief.shape, connectivity))[1] == labels.max()
+        )
     np.testing.assert_array_equal(labels, naive.rainfall(relief, mask, connectivity))
-    assert naive.is_labelling(labels, mask, connectivity)
+    assert_labelling(labels, mask, connectivity)
 
 
 @given(reliefs())

@@ -7,15 +7,16 @@ from hypothesis import strategies as st
 from naive import contours as naive
 from scipy import ndimage
 from scipy.cluster import vq
-from strategies import planes, reliefs, seeds
 
 import ncutws
 from ncutws import contours, metrics
-from ncutws._image import as_image
-from ncutws._kernels.arcs import CHORD_REACH, paint_jumps, weigh_cracks
+from ncutws._core.image import as_image
+from ncutws.basins._cracks import list_faces
 from ncutws.contours import _channels
+from ncutws.contours._kernels.arcs import CHORD_REACH, paint_jumps, weigh_faces
 from ncutws.contours._local import RADII, Cues, store
 from ncutws.contours._pb import Strongest
+from ncutws.testing.strategies import planes, reliefs, seeds
 
 THINNED = [contours.pb, contours.multiscale_pb, contours.spectral_pb, contours.gpb]
 DETECTORS = [contours.morphological_gradient, *THINNED]
@@ -120,9 +121,9 @@ def test_jumps_of_eigenvectors(labels, seed):
 @given(reliefs(st.tuples(st.integers(1, 9), st.integers(1, 9)), (np.int32,)), seeds)
 def test_cracks_take_the_strength_along_their_chord(labels, seed):
     oriented = np.random.default_rng(seed).random((8, *labels.shape), np.float32)
-    pairs, values = np.empty((2 * labels.size, 2), np.int32), np.empty(2 * labels.size, np.float32)
-    count = weigh_cracks(labels, oriented, (0, len(labels)), pairs, values)
-    found = sorted(zip(*(pairs[:count] + 1).T, values[:count], strict=True))
+    faces, edges, indices = list_faces(labels, int(labels.max()))
+    weigh_faces(labels, oriented, faces, values := np.empty(len(faces), np.float32))
+    found = sorted(zip(*(edges[indices] + 1).T, values, strict=True))
     assert found == naive.chord_cracks(labels, oriented, CHORD_REACH)
 
 

@@ -4,9 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from naive import core, markers
 from naive.stochastic import deep_minima
-from strategies import masked_reliefs, seeds
+from scenes import assert_labelling
 
 from ncutws.contrast import contrast_hierarchy
+from ncutws.testing import assert_nests
+from ncutws.testing.strategies import masked_reliefs, seeds
 
 small = st.tuples(st.integers(1, 8), st.integers(1, 8)) | st.just((3, 4, 4))
 
@@ -21,7 +23,7 @@ def test_a_cut_is_the_watershed_of_the_h_reconstruction(problem, seed, h, connec
     labels = contrast_hierarchy(density, mask=mask, connectivity=connectivity).cut(level=h)
     minima = deep_minima(density.astype(float), mask, h, connectivity)
     expected = markers.flood(density, minima, mask, connectivity)
-    assert core.nests(labels, expected) and core.nests(expected, labels)
+    assert_nests(labels, expected) and core.nests(expected, labels)
 
 
 @given(masked_reliefs())
@@ -32,7 +34,7 @@ def test_with_plateaus_cuts_nest_and_keep_one_region_for_each_deep_minimum(probl
     finer = tree.basins
     for h in (0, 1 / 128, 2 / 128, 0.25, 1):
         labels = tree.cut(level=h)
-        assert core.is_labelling(labels, mask, 1) and core.nests(finer, labels)
+        assert_labelling(labels, mask, 1) and core.nests(finer, labels)
         assert labels.max() == deep_minima(density, inside, h, 1).max()
         finer = labels
 

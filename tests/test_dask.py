@@ -8,10 +8,10 @@ import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
-from strategies import masked_reliefs, seeds
 
 import ncutws
 from ncutws.cli import main
+from ncutws.testing.strategies import masked_reliefs, seeds
 
 da = pytest.importorskip("dask.array")
 zarr = pytest.importorskip("zarr")
@@ -268,3 +268,18 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_result(tmp_path):
         assert cluster.scheduler.n_tasks > tasks
     labels = zarr.open(tmp_path / "a.labels.zarr", mode="r")["0"]
     assert same(labels, ncutws.segment(image, method="unfitted"))
+
+
+@pytest.mark.compiled
+def test_a_chunked_hierarchy_is_saved_as_one_in_memory_is(tmp_path):
+    image = blobs((60, 70))
+    expected = ncutws.build_hierarchy(image, method="unfitted")
+    expected.save(tmp_path / "small.npz")
+    chunked.build_hierarchy(da.from_array(image, 25)).save(tmp_path / "large.npz")
+    tifffile.imwrite(tmp_path / "a.tif", image)
+    assert main(["segment", str(tmp_path), "-o", str(tmp_path), "--dask", "--hierarchy"]) == 0
+    for name in "small.npz", "large.npz", "a.hierarchy.npz":
+        for kind in ncutws.Hierarchy, chunked.ChunkedHierarchy:
+            tree = kind.load(tmp_path / name)
+            assert same(tree.cut(7), expected.cut(7)) and same(tree.cut(), expected.cut())
+            assert same(tree.tree.parents, expected.tree.parents)

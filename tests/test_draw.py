@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from naive.outlines import border_pixels
-from strategies import grids, planes, reliefs
 
 from ncutws import Hierarchy, draw, rainfall, region_graph
-from ncutws.linkage import single_linkage
+from ncutws.graph._linkage import single_linkage
+from ncutws.testing.strategies import grids, planes, reliefs
 
 RAMP = np.linspace(0, 1, 48).reshape(6, 8)
 ONE = np.ones(RAMP.shape, int)

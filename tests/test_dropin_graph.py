@@ -1,6 +1,7 @@
 """The drop-in region graphs against the installed scikit-image."""
 
 import copy
+import importlib
 import inspect
 import pickle
 from unittest import mock
@@ -13,10 +14,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from skimage import data, segmentation
-from strategies import grids, reliefs, seeds
 
 from ncutws.skimage import graph
 from ncutws.skimage.graph import _normalized, _painting, _scan
+from ncutws.testing.strategies import grids, reliefs, seeds
 
 shapes = grids | st.tuples(st.integers(2, 20)) | st.tuples(*[st.integers(1, 3)] * 4)
 # Whose graph it is; ours may still be arrays, or have been turned into dictionaries.
@@ -201,14 +202,15 @@ def test_cut_normalized_is_the_same_but_for_the_sign_of_a_vector(scene, form, se
         rng.choice([1, 0.5]),
     )
     theirs = original.rag_mean_color(image, labels, mode="similarity")
-    choose, signs_agree = original._graph_cut.get_min_ncut, []
+    choose, signs_agree = importlib.import_module("skimage.graph._graph_cut").get_min_ncut, []
 
     def with_the_better_sign(vector, *rest):
         choices = choose(vector, *rest), choose(-vector, *rest)
         signs_agree.append(choices[0][1] == choices[1][1])
         return min(choices, key=lambda choice: choice[1])
 
-    with mock.patch.object(original._graph_cut, "get_min_ncut", with_the_better_sign):
+    # The module that defines it differs between versions.
+    with mock.patch.dict(choose.__globals__, get_min_ncut=with_the_better_sign):
         expected = original.cut_normalized(labels, theirs, thresh, cuts, in_place, loop, rng=0)
     ours = build(form, "rag_mean_color", image, labels, mode="similarity")
     result = graph.cut_normalized(labels, ours, thresh, cuts, in_place, loop)

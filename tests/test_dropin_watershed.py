@@ -1,6 +1,7 @@
 """The drop-in watershed against the installed scikit-image."""
 
 import inspect
+import platform
 from unittest import mock
 
 import numpy as np
@@ -11,15 +12,17 @@ from naive import dropin as naive
 from numpy.testing import assert_array_equal
 from skimage import data, filters
 from skimage.segmentation import watershed as original
-from strategies import grids, masks, reliefs, seeds
 
-from ncutws._kernels import ordered_flood, wave_flood
 from ncutws.skimage.segmentation import _flood, watershed
+from ncutws.skimage.segmentation._kernels import ordered_flood, wave_flood
+from ncutws.testing.strategies import grids, masks, reliefs, seeds
 
 shapes = grids | st.tuples(st.integers(1, 30)) | st.tuples(*[st.integers(1, 3)] * 4)
 image_types = (bool, np.uint8, np.int16, np.int64, np.float32, np.float64, ">f8")
 marker_types = st.sampled_from([bool, np.uint8, np.int8, np.int32, np.int64, np.uint64, ">i2"])
-MODES = [{}, {"watershed_line": True}, {"compactness": 0.02}, {"connectivity": 2}]
+# On Arm, scikit-image's wheels fuse a multiply-add, which only a power of two leaves exact.
+COMPACTNESS = 2**-6 if platform.machine().lower() in ("arm64", "aarch64") else 0.02
+MODES = [{}, {"watershed_line": True}, {"compactness": COMPACTNESS}, {"connectivity": 2}]
 thorough = settings(max_examples=5 * settings.default.max_examples)
 
 
@@ -62,7 +65,7 @@ def calls(draw):
     return (image, markers), {
         "connectivity": draw(st.integers(1, most)),
         "mask": draw(masks(image.shape)),
-        "compactness": draw(st.sampled_from([0, 0, 0.01, 1])),
+        "compactness": draw(st.sampled_from([0, 0, COMPACTNESS / 2, 1])),
         "watershed_line": lines,
     }
 

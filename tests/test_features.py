@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
-from strategies import grids, masked_reliefs, seeds
 
 import ncutws
-from ncutws._image import as_image
-from ncutws.features import smooth
+from ncutws._core.image import as_image
+from ncutws.features._gaussian import smooth
+from ncutws.testing.strategies import grids, masked_reliefs, seeds
 
 
 def reference(image, sigma, spacing):

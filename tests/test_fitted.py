@@ -1,25 +1,36 @@
 import functools
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from naive import core
 from naive import fitted as naive
+from scenes import assert_labelling
 from skimage import color, data
-from strategies import masked_reliefs, planes, reliefs, seeds
 
 import ncutws
-from ncutws import scales
-from ncutws._image import Image, as_image
-from ncutws._kernels import survey as columns
-from ncutws._kernels.rainfall import open_diagonals
-from ncutws._kernels.scales import sink_seeds
-from ncutws.features import smooth
-from ncutws.fitted.combiner import TABLE
-from ncutws.fitted.cues import cue_rows
-from ncutws.fitted.stages import Stages
-from ncutws.fitted.survey import CREST, DIRECTION, calm_chroma, survey, to_lab
+from ncutws._core.image import Image, as_image
+from ncutws.basins._kernels.rainfall import open_diagonals
+from ncutws.cli.demo import still_life
+from ncutws.features._colour import to_lab
+from ncutws.features._gaussian import smooth
+from ncutws.features._pyramid import shrink
+from ncutws.methods.default import enlargement, stages
+from ncutws.methods.default._kernels import features as columns
+from ncutws.methods.default._kernels.seeds import sink_seeds
+from ncutws.methods.default.combiner import TABLE
+from ncutws.methods.default.cues import cue_rows
+from ncutws.methods.default.features import (
+    CHROMA_GAIN,
+    CREST,
+    DIRECTION,
+    calm_chroma,
+    extract_features,
+)
+from ncutws.methods.default.stages import Stages
+from ncutws.testing import assert_nests, assert_same_partition
+from ncutws.testing.strategies import masked_reliefs, planes, reliefs, seeds
 
 
 def coloured(relief, seed):
@@ -30,16 +41,16 @@ def coloured(relief, seed):
 def test_lab_is_the_standard_one():
     image = np.random.default_rng(0).integers(0, 256, (12, 12, 3), np.uint8)
     image[0, 0], image[3, 3] = 0, 255
-    expected = color.rgb2lab(image) / 100 * [1, columns.CHROMA_GAIN, columns.CHROMA_GAIN]
-    np.testing.assert_allclose(to_lab(as_image(image)), expected, atol=1e-3)
+    expected = color.rgb2lab(image) / 100 * [1, CHROMA_GAIN, CHROMA_GAIN]
+    np.testing.assert_allclose(to_lab(as_image(image), CHROMA_GAIN), expected, atol=1e-3)
 
 
 @given(masked_reliefs(planes), seeds)
-def test_the_survey_equals_the_reference(case, seed):
+def test_the_features_equal_the_reference(case, seed):
     image = as_image(coloured(case[0], seed), mask=case[1])
-    _, basins, regions = survey(image)
-    assert core.is_labelling(basins, case[1], connectivity=1)
-    lab = calm_chroma(to_lab(image)).pixels
+    _, basins, regions = extract_features(image)
+    assert_labelling(basins, case[1], connectivity=1)
+    lab = calm_chroma(to_lab(image, CHROMA_GAIN)).pixels
     soft = smooth(Image(lab, 1, 0, 1, None), 1)
     lights = [lab[..., 0], soft.pixels[..., 0], smooth(soft, 3**0.5).pixels[..., 0]]
     for node in range(basins.max()):
@@ -67,7 +78,7 @@ def test_opening_diagonals_equals_the_reference(relief):
 @given(reliefs(planes), seeds)
 def test_cues_equal_the_reference(relief, seed):
     image = as_image(coloured(relief, seed))
-    _, basins, regions = survey(image)
+    _, basins, regions = extract_features(image)
     assume(len(edges := regions.edges))
     table = Stages(regions).cues()
     cues = {name: table[rows] for name, rows in cue_rows(0).items()}
@@ -81,7 +92,7 @@ def test_cues_equal_the_reference(relief, seed):
     close(cues["histograms"], naive.histogram_cues(own, edges))
     close(cues["diffusion"], naive.histogram_cues(mixed, edges))
 
-    lab = calm_chroma(to_lab(image)).pixels
+    lab = calm_chroma(to_lab(image, CHROMA_GAIN)).pixels
     soft = smooth(Image(lab, 1, 0, 1, None), 1)
     planes = lab, soft.pixels[..., 0], ncutws.gradient(soft, 0)
     outlines = [(edges == node).any(axis=1) * regions.lengths for node in range(len(areas))]
@@ -103,7 +114,7 @@ def test_cues_equal_the_reference(relief, seed):
 @given(reliefs(planes), planes, seeds)
 def test_shrinking_takes_box_means(relief, shape, seed):
     image, shape = coloured(relief, seed), tuple(np.minimum(shape, relief.shape).tolist())
-    small = scales.shrink(as_image(image), shape)
+    small = shrink(as_image(image), shape)
     np.testing.assert_allclose(small.pixels, naive.box_means(image, shape), atol=1e-2)
 
 
@@ -118,7 +129,7 @@ def test_seeds_sink_the_relief_and_win_their_basins_by_majority(relief, seed):
     np.testing.assert_array_equal(large, expected)
 
     basins = rng.integers(1, 4, large.shape, np.int32)
-    for node, winner in enumerate(scales._seed_basins(marks, basins, 3)):
+    for node, winner in enumerate(enlargement._seed_basins(marks, basins, 3)):
         _, ones, twos = np.bincount(marks[basins[1::3, 1::3] == node + 1], minlength=3)
         assert winner in (
             {0} if ones + twos == 0 else {1, 2} if ones == twos else {1 + (twos > ones)}
@@ -135,8 +146,8 @@ def test_cuts_are_connected_and_nest_at_any_working_scale(case, seed, detail):
     for count in np.unique(np.linspace(fewest, tree.n_basins, 6, dtype=int))[::-1]:
         labels = tree.cut(count)
         assert labels.max() == count
-        assert core.is_labelling(labels, mask, connectivity=1)
-        assert core.nests(finer, labels)
+        assert_labelling(labels, mask, connectivity=1)
+        assert_nests(finer, labels)
         finer = labels
 
 
@@ -190,3 +201,40 @@ def test_scores_on_bsds500_val(shared):
 
 def test_the_table_is_small():
     assert TABLE.stat().st_size < 100_000
+
+
+@given(seeds)
+def test_the_stages_and_their_blend_equal_the_reference(seed):
+    rng = np.random.default_rng(seed)
+    _, _, regions = extract_features(as_image(rng.integers(0, 256, (32, 32, 3), np.uint8)))
+    assume(len(regions) > 20)
+    left, chance = (20, 12, 6, 3, 0), rng.random((5, len(regions), len(regions)))
+
+    def score(stage, groups):
+        """A random number for each pair of groups, which are known by their first basins."""
+        firsts = np.array([np.flatnonzero(groups == group)[0] for group in groups])
+        return (chance + chance.transpose(0, 2, 1))[stage, *firsts[regions.edges].T] / 2
+
+    with mock.patch.object(stages, "REGIONS_LEFT", [4 * count for count in left]):
+        found = Stages(regions)
+        while not found.finished:
+            scores = np.zeros((len(found.regions),) * 2)
+            ends = np.sort(found.groups[regions.edges], axis=1)
+            scores[*ends.T] = score(found.stage, found.groups)
+            found.advance(scores[*found.regions.edges.T])
+    tree = ncutws.Hierarchy([np.arange(1, len(regions) + 1)], *found.result())
+    steps = naive.merge_in_stages(regions.edges, regions.lengths, len(regions), score, left)
+    np.testing.assert_allclose(tree.levels[-19:], [level for _, level in steps], atol=1e-5)
+    for count, (groups, _) in zip(range(19, 0, -1), steps, strict=True):
+        assert_same_partition(tree.cut(count)[0], groups + 1)
+
+
+@pytest.mark.compiled
+def test_the_default_method_on_a_generated_image_stays_as_it_is():
+    tree = ncutws.build_hierarchy(still_life())
+    np.testing.assert_allclose(
+        tree.levels[::-1][:8], [0.964, 0.955, 0.946, 0.943, 0.932, 0.891, 0.578, 0.092], atol=0.03
+    )
+    assert np.sort(np.bincount(tree.cut().ravel()))[-6:] == pytest.approx(
+        [5251, 12092, 17217, 19150, 40773, 77364], rel=0.01
+    )

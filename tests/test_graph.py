@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from naive import core as naive
-from strategies import masked_reliefs, reliefs, seeds
 
 import ncutws
+from ncutws.testing.strategies import masked_reliefs, reliefs, seeds
 
 
 def scattered_labels(shape, seed, count):

@@ -7,14 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from naive import core as naive
+from scenes import assert_labelling
 from scipy import ndimage
 from scipy.cluster import hierarchy as scipy_hierarchy
 from scipy.sparse import coo_array, csgraph
-from strategies import masked_reliefs, planes, reliefs, seeds
 
 import ncutws
-from ncutws import Hierarchy, linkage
-from ncutws.linkage import ascending, average_linkage, single_linkage
+from ncutws import Hierarchy
+from ncutws._core.grouping import ascending
+from ncutws.graph import _linkage as linkage
+from ncutws.graph._linkage import average_linkage, single_linkage
+from ncutws.testing import assert_nests
+from ncutws.testing.strategies import masked_reliefs, planes, reliefs, seeds
 
 SAVED = Path(__file__).parent / "data" / "hierarchy-v1.npz"
 
@@ -66,8 +70,8 @@ def test_cuts_have_the_count_asked_for_and_nest(case):
     for count in range(tree.n_basins, tree.n_basins - len(tree.merges) - 1, -1):
         labels = tree.cut(count)
         assert labels.max() == count
-        assert naive.is_labelling(labels, case[1])
-        assert naive.nests(finer, labels)
+        assert_labelling(labels, case[1])
+        assert_nests(finer, labels)
         finer = labels
 
 
@@ -75,8 +79,8 @@ def test_cuts_have_the_count_asked_for_and_nest(case):
 def test_thresholding_the_ucm_is_cutting(relief, level):
     tree = flooded(relief)
     regions = ndimage.label(tree.ucm() <= level, np.ones((3, 3)))[0][1::2, 1::2]
-    assert naive.nests(regions, tree.cut(level=level))
-    assert naive.nests(tree.cut(level=level), regions)
+    assert_nests(regions, tree.cut(level=level))
+    assert_nests(tree.cut(level=level), regions)
 
 
 @given(masked_reliefs())
@@ -87,8 +91,8 @@ def test_scipy_cuts_the_linkage_matrix_alike(case):
         assert scipy_hierarchy.is_valid_linkage(matrix)
         assert matrix[-1, 3] == tree.n_basins
         theirs = np.append(0, scipy_hierarchy.fcluster(matrix, 0.025, "distance"))[tree.basins]
-        assert naive.nests(theirs, tree.cut(level=0.025))
-        assert naive.nests(tree.cut(level=0.025), theirs)
+        assert_nests(theirs, tree.cut(level=0.025))
+        assert_nests(tree.cut(level=0.025), theirs)
 
 
 def test_a_file_of_version_1_opens_and_saves_again(tmp_path):
@@ -180,3 +184,8 @@ def test_a_flipped_bit_anywhere_is_harmless_or_named(tmp_path):
             assert np.array_equal(ncutws.Hierarchy.load(path).basins, basins)
         except ValueError as error:
             assert "a.npz" in str(error)
+
+
+def test_the_tree_is_a_parent_array():
+    tree = ncutws.Hierarchy([[1, 2, 3, 0, 4]], [[1, 2], [0, 2]], [0.2, 0.7]).tree
+    assert tree.parents.tolist() == [5, 4, 4, 3, 5, 5] and tree.n_leaves == 4

@@ -6,6 +6,7 @@ import importlib.util
 import json
 import multiprocessing
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -22,8 +23,8 @@ import pytest
 from host_calls import CALLS, EXTRA_CALLS, digest, scene
 
 import ncutws
-from ncutws import _threads
-from ncutws._threads import _process, parallel_map, using_workers
+from ncutws._core import threads as _threads
+from ncutws._core.threads import _process, parallel_map, using_workers
 
 pytestmark = pytest.mark.compiled
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, /proc and affinity")
@@ -141,7 +142,7 @@ def test_one_core_means_one_thread_and_leaves_the_host_alone(serial, limit):
             os.sched_setaffinity(0, {{min(os.sched_getaffinity(0))}})
         import numpy, scipy.linalg
         from host_calls import CALLS, digest
-        from ncutws._threads import using_workers
+        from ncutws._core.threads import using_workers
         from threadpoolctl import threadpool_info
         def blas():
             return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
@@ -232,10 +233,10 @@ def test_an_install_with_nowhere_to_write(tmp_path):
 
 
 def test_an_upgrade_never_runs_stale_code(tmp_path):
-    kernels = copy_package(tmp_path) / "_kernels"
-    helper = "from ncutws._jit import inline\n@inline\ndef value():\n    return {}\n"
+    kernels = copy_package(tmp_path) / "basins/_kernels"
+    helper = "from ncutws._core.jit import inline\n@inline\ndef value():\n    return {}\n"
     (kernels / "caller.py").write_text(
-        "from ncutws._jit import kernel\nfrom ncutws._kernels.helper import value\n"
+        "from ncutws._core.jit import kernel\nfrom ncutws.basins._kernels.helper import value\n"
         "@kernel\ndef call(x):\n    return x + value()\n"
     )
 
@@ -245,7 +246,7 @@ def test_an_upgrade_never_runs_stale_code(tmp_path):
 
     def run(between=""):
         script = f"""
-            from ncutws._kernels.caller import call
+            from ncutws.basins._kernels.caller import call
             {between}
             print(json.dumps([call(0), len(call.stats.cache_hits)]))
         """
@@ -265,14 +266,53 @@ def test_an_upgrade_never_runs_stale_code(tmp_path):
 def test_kernels_import_only_what_their_cache_follows():
     for path in PACKAGE.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and path.parent.name == "_kernels":
-                ours = node.level or node.module.startswith("ncutws")
-                followed = node.module == "ncutws._jit" or node.module.startswith(
-                    "ncutws._kernels."
-                )
-                assert not ours or (followed and node.col_offset == 0), path
-            elif isinstance(node, ast.ImportFrom):
-                assert node.module != "ncutws._jit", f"{path} compiles outside _kernels"
+            if not isinstance(node, ast.ImportFrom) or not node.module.startswith("ncutws"):
+                continue
+            if "_kernels" in str(path.relative_to(PACKAGE)):
+                followed = node.module == "ncutws._core.jit" or "._kernels" in node.module
+                assert followed and node.col_offset == 0, path
+            else:
+                assert node.module != "ncutws._core.jit", f"{path} compiles outside _kernels"
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        "del numba.core.caching.Cache._load_overload",
+        "del numba.core.runtime.rtsys",
+        "del numba.core.caching.CacheImpl.filename_base",
+        "del numba.core.compiler_lock.global_compiler_lock",
+        "del numba.core.cpu._options_mixin._nrt, numba.core.cpu._options_mixin.no_cfunc_wrapper",
+    ],
+)
+def test_it_works_when_a_private_name_of_numba_moves(move):
+    script = f"""
+        import numba, numpy
+        numba.njit(lambda: 1)()
+        {move}
+        from ncutws.basins import find_borders
+        print(json.dumps(find_borders(numpy.int32([[1, 2, 3]]), 3).edges.tolist()))
+    """
+    assert python(script) == [[0, 1], [1, 2]]
+
+
+@pytest.mark.parametrize("name", ["_adj", "_node", "_atlas", "_nodes"])
+def test_the_drop_in_works_when_a_private_name_of_networkx_moves(tmp_path, name):
+    import networkx
+
+    unused = shutil.ignore_patterns("__pycache__", "tests")
+    shutil.copytree(Path(networkx.__file__).parent, tmp_path / "networkx", ignore=unused)
+    for path in tmp_path.rglob("*.py"):
+        path.write_bytes(re.sub(rb"\b%s\b" % name.encode(), b"_moved", path.read_bytes()))
+    script = f"""
+        sys.path.insert(0, {str(tmp_path)!r})
+        import numpy
+        from ncutws.skimage import graph
+        labels, image = numpy.array([[0, 1, 2]]), numpy.array([[[0] * 3, [1] * 3, [9] * 3]])
+        rag = graph.rag_mean_color(image, labels)
+        print(json.dumps([len(rag[1]), graph.cut_threshold(labels, rag, 5).tolist()]))
+    """
+    assert python(script) == [2, [[0, 0, 1]]]
 
 
 @pytest.mark.parametrize(

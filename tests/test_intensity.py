@@ -7,11 +7,11 @@ from hypothesis import given
 from naive.intensity import judge
 from scenes import DISCS, disc_labels, discs, finds, noisy, overlaps
 from skimage import data
-from strategies import masked_reliefs
 
 import ncutws
-from ncutws._kernels.outliers import judge_outliers
+from ncutws.features._kernels.outliers import judge_outliers
 from ncutws.methods import METHODS
+from ncutws.testing.strategies import masked_reliefs
 
 compiled = pytest.mark.compiled
 SCATTERED = np.unravel_index(np.random.default_rng(0).choice(256**2, 65, False), (256, 256))

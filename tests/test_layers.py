@@ -1,27 +1,9 @@
-import ast
-import graphlib
+import subprocess
+import sysconfig
 from pathlib import Path
 
-import ncutws
 
-PACKAGE = Path(ncutws.__file__).parent
-ALLOWED_UPWARD = {("hierarchy", "draw")}  # for a notebook's picture
-
-
-def imported_parts(path):
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.module == "ncutws":
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module.startswith("ncutws."):
-            yield node.module.split(".")[1]
-
-
-def test_imports_point_down():
-    sorter = graphlib.TopologicalSorter()
-    for path in PACKAGE.rglob("*.py"):
-        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for other in imported_parts(path):
-            if other != part and (part, other) not in ALLOWED_UPWARD:
-                sorter.add(part, other)
-    order = list(sorter.static_order())  # raises on a cycle
-    assert order.index("_kernels") < order.index("hierarchy") < order.index("pipeline")
+def test_the_contracts_in_pyproject_hold():
+    command = [Path(sysconfig.get_path("scripts"), "lint-imports"), "--no-cache"]
+    result = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True)
+    assert result.returncode == 0, result.stdout.decode(errors="replace")

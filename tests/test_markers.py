@@ -5,14 +5,16 @@ from hypothesis import strategies as st
 from naive import core
 from naive import markers as naive
 from numpy.testing import assert_array_equal
+from scenes import assert_labelling
 from scipy import ndimage
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import minimum_spanning_tree
-from strategies import grids, masked_reliefs, seeds
 
 import ncutws
+from ncutws._core.grid import Grid
+from ncutws.graph._flooding import spanning_saddles, spread_labels
 from ncutws.markers import watershed
-from ncutws.passes import spanning_passes, spread_labels
+from ncutws.testing.strategies import grids, masked_reliefs, seeds
 
 
 @st.composite
@@ -90,7 +92,7 @@ def test_without_markers_each_regional_minimum_gets_a_region(problem):
     for height in np.unique(relief[inside]):
         pools, count = ndimage.label(inside & (relief <= height), core.structure(relief.ndim))
         minima += sum(relief[pools == pool].min() == height for pool in range(1, count + 1))
-    assert core.is_labelling(labels, mask)
+    assert_labelling(labels, mask)
     assert labels.max() == minima
 
 
@@ -195,5 +197,5 @@ def test_many_bands_agree_with_one_graph_and_one_thread(shape, levels):
     assert_array_equal(watershed(relief, markers, workers=1), watershed(relief, markers, workers=3))
     graph = ncutws.region_graph(ncutws.rainfall(relief), relief=relief)
     matrix = coo_array((graph.passes, graph.edges.T.copy()), (graph.n_nodes,) * 2)
-    _, passes = spanning_passes(graph.labels, graph.n_nodes, len(shape), relief)
+    _, passes = spanning_saddles(graph.labels, graph.n_nodes, relief, Grid.of(shape, None))
     assert_array_equal(passes, np.sort(minimum_spanning_tree(matrix).data))

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from naive import metrics as naive
 from PIL import Image
 from scipy.io import loadmat, savemat
-from strategies import planes, reliefs, seeds
 
 import ncutws
 from ncutws import metrics
 from ncutws.cli import main
 from ncutws.metrics._matching import Sweep, count_matches
 from ncutws.metrics._thinning import skeleton
+from ncutws.testing.strategies import planes, reliefs, seeds
 
 HALVES = np.repeat([[1] * 6 + [2] * 6], 10, axis=0)
 LINE = metrics.boundary_map(HALVES)

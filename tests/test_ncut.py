@@ -4,14 +4,16 @@ import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
 from naive import core as naive
+from scenes import assert_labelling
 from scipy import ndimage
-from strategies import masked_reliefs, reliefs, seeds
 
 import ncutws
-from ncutws.edges import components
+from ncutws.graph._edges import components
 from ncutws.ncut import eigenvector_image
 from ncutws.ncut.affinity import weigh
 from ncutws.ncut.bisection import best_split, connected_side, ncut_value
+from ncutws.testing import assert_nests
+from ncutws.testing.strategies import masked_reliefs, reliefs, seeds
 
 PAPER_NOISE = {"sigma_i": 0.047, "sigma_x": 33, "order": 6, "max_depth": 1}
 Y, X = np.mgrid[:256, :256]
@@ -68,7 +70,7 @@ def test_contraction_keeps_the_ncut(relief, seed):
     groups, count = components(graph.edges[chosen], graph.n_nodes)
     if count > 1:
         side = np.arange(count) % 2 == 0
-        found = ncut_value(weigh(graph, 0.3, 4, 2).contract(groups, count), side)
+        found = ncut_value(weigh(graph, 0.3, 4, 2).contract(groups, count)[0], side)
         assert found == pytest.approx(paper_ncut(paper_weights(graph, 0.3, 4, 2), side[groups]))
 
 
@@ -101,8 +103,8 @@ def test_cuts_are_nested_connected_unions_of_basins(case, sigma_i, ncut, depth, 
         assert np.bincount(tree.cut().ravel())[1:].min() >= size
     for count in range(tree.n_basins, pieces - 1, -1):
         labels = tree.cut(count)
-        assert naive.is_labelling(labels, case[1])
-        assert naive.nests(finer, labels)
+        assert_labelling(labels, case[1])
+        assert_nests(finer, labels)
         finer = labels
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from naive import core as naive
+from scenes import assert_labelling
 from skimage import data
 
 import ncutws
@@ -22,8 +22,8 @@ def test_every_method_segments_inside_a_mask(method):
     image = np.where(mask[..., None], PHOTO / 255, np.nan)
     labels = ncutws.segment(image, 4, method=method, mask=mask, rng=1)
     assert labels.max() == 4
-    assert naive.is_labelling(labels, mask)
-    assert naive.is_labelling(ncutws.segment(GREY, method=method))
+    assert_labelling(labels, mask)
+    assert_labelling(ncutws.segment(GREY, method=method))
     strengths = ncutws.contour_map(PHOTO, method=method, rng=1)
     assert strengths.shape == GREY.shape and strengths.dtype == np.float32
     assert 0 <= strengths.min() < strengths.max() <= 1

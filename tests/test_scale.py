@@ -6,15 +6,14 @@ import dask.array as da
 import numpy as np
 import pytest
 from hypothesis import given
-from naive import core as naive
-from scenes import DISCS, disc_labels, discs, finds, noisy, overlaps
+from scenes import DISCS, assert_labelling, disc_labels, discs, finds, noisy, overlaps
 from scipy import ndimage
 from skimage import data
-from strategies import reliefs
 
 import ncutws
-from ncutws.cracks import seal_corners
+from ncutws.hierarchy._contours import seal_corners
 from ncutws.methods import METHODS
+from ncutws.testing.strategies import reliefs
 
 compiled = pytest.mark.compiled
 
@@ -111,7 +110,8 @@ def test_every_cut_of_the_ncut_hierarchy_is_what_segment_gives():
     assert np.array_equal(tree.cut(), ncutws.segment_ncut(image))
     for count in 2, 60, 500:
         assert np.array_equal(tree.cut(count), ncutws.segment(image, count, method="ncut"))
-        assert tree.cut(count).max() == count and naive.is_labelling(tree.cut(count), None, 1)
+        assert tree.cut(count).max() == count
+        assert_labelling(tree.cut(count), None, 1)
 
 
 @compiled
@@ -120,7 +120,7 @@ def test_regions_connect_through_faces(method):
     mask = np.kron(np.eye(2), np.ones((30, 30))) > 0
     tree = ncutws.build_hierarchy(data.camera()[100:160, 200:260], method=method, mask=mask, rng=0)
     assert np.array_equal(tree.cut(2), ndimage.label(mask)[0])
-    assert naive.is_labelling(tree.basins, mask, connectivity=1)
+    assert_labelling(tree.basins, mask, connectivity=1)
 
 
 @compiled

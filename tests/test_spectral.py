@@ -7,10 +7,10 @@ import pytest
 import scipy.linalg
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from strategies import seeds
 
 from ncutws import spectral
 from ncutws.spectral import _factorised, _symmetric
+from ncutws.testing.strategies import seeds
 
 
 def matrix_of(edges, weights):

@@ -11,12 +11,10 @@ from naive import stochastic as naive
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage, stats
 from scipy.spatial.distance import pdist
-from strategies import masked_reliefs, seeds
 
-from ncutws._checks import frozen
-from ncutws._kernels.lattice import mark_lattice
-from ncutws._kernels.noisy_flood import LEVELS, WALL
-from ncutws.cracks import Cracks
+from ncutws._core.checks import frozen
+from ncutws._core.grid import Grid
+from ncutws.basins._cracks import Cracks
 from ncutws.stochastic import (
     _tree,
     bagging_watershed,
@@ -26,9 +24,12 @@ from ncutws.stochastic import (
 )
 from ncutws.stochastic._density import sharpen
 from ncutws.stochastic._improved import NoisyFlood
+from ncutws.stochastic._kernels.lattice import mark_lattice
+from ncutws.stochastic._kernels.noisy_flood import LEVELS, WALL
 from ncutws.stochastic._lattices import random_lattices
 from ncutws.stochastic._levels import Level, enlarge
 from ncutws.stochastic._random import random_uint16
+from ncutws.testing.strategies import masked_reliefs, seeds
 
 METHODS = {
     "closed form": stochastic_watershed,
@@ -98,7 +99,10 @@ def test_the_closed_form_counts_every_placing_of_the_markers(mass):
 @given(distinct_reliefs(), seeds)
 def test_one_trial_is_a_marker_watershed(problem, seed):
     relief, mask = problem
-    tree, rng = _tree.span_basins(relief, mask, relief.ndim, "surface"), np.random.default_rng(seed)
+    tree, rng = (
+        _tree.span_basins(relief, mask, Grid.of(relief.shape, None), "surface"),
+        np.random.default_rng(seed),
+    )
     marked = rng.integers(len(tree.masses), size=4)
     # One pixel can be the pass of several borders; the tree's choice among those is as good as any.
     chosen = {tuple(edge): rank for rank, edge in enumerate(tree.merges.tolist())}
@@ -118,7 +122,7 @@ def test_one_trial_is_a_marker_watershed(problem, seed):
 def test_trials_converge_to_the_closed_form_on_the_tree_and_exceed_it_elsewhere(mass, shape):
     rng, trials = np.random.default_rng(0), 4000
     relief, mask = frozen(rng.random(shape, np.float32) ** 4), rng.random(shape) < 0.9
-    tree = _tree.span_basins(relief, mask, len(shape), mass)
+    tree = _tree.span_basins(relief, mask, Grid.of(shape, None), mass)
     throw = _tree.point_markers(tree)
     found = _tree.simulate(tree, tree.merges, throw, (20, trials, 0), np.random.default_rng, abs)
     low, high = stats.binom.interval(1 - 1e-5, trials, _tree.cut_probabilities(tree, 20))
@@ -132,11 +136,16 @@ def test_trials_converge_to_the_closed_form_on_the_tree_and_exceed_it_elsewhere(
 @given(distinct_reliefs(), st.sampled_from([0.5, 1, 2.3, 50]), seeds)
 def test_a_disc_marks_and_joins_the_basins_that_it_covers(problem, radius, seed):
     relief, mask = problem
-    tree, spacing = _tree.span_basins(relief, mask, 1, "surface"), (2, 1, 1)[: relief.ndim]
+    tree, spacing = (
+        _tree.span_basins(relief, mask, Grid(relief.shape), "surface"),
+        (2, 1, 1)[: relief.ndim],
+    )
     rng = np.random.default_rng(seed)
     centre = np.zeros(relief.shape, bool)
     centre.flat[rng.choice(np.flatnonzero(mask))] = True
-    placed, links = _tree.disc_markers(tree, centre, (radius, radius), spacing)(rng, np.array([7]))
+    placed, links = _tree.disc_markers(
+        tree, centre, (radius, radius), Grid(relief.shape, 1, spacing)
+    )(rng, np.array([7]))
     disc = ndimage.distance_transform_edt(~centre, spacing) <= radius
     assert sorted(placed[:, 1] + 1) == np.unique(tree.basins[disc & mask]).tolist()
     pairs = frozen(links[:, 1:], np.int32)
@@ -276,7 +285,7 @@ def test_layers_of_one_relief_keep_their_own_markers(mass):
             np.concatenate([np.pad(part, [(0, 1), (0, 0)]) for part in each])
             for each in (parts, [mask] * len(parts))
         )
-        tree = _tree.span_basins(frozen(stack), frozen(inside), 1, mass, len(parts))
+        tree = _tree.span_basins(frozen(stack), frozen(inside), Grid(stack.shape), mass, len(parts))
         return _tree.cut_probabilities(tree, 3)
 
     alone = np.concatenate([chances([part]) for part in layers])

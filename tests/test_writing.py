@@ -9,9 +9,10 @@ from hypothesis import given
 from naive.outlines import winding
 from PIL import Image
 from scipy import ndimage
-from strategies import grids, planes, reliefs
 
-from ncutws import _files, io
+from ncutws import io
+from ncutws._core import files
+from ncutws.testing.strategies import grids, planes, reliefs
 
 
 @pytest.mark.parametrize("top", [1, 65535, 65536, 2**31, 2**40, -1])
@@ -47,12 +48,12 @@ def test_lossy_writes_are_refused(tmp_path):
 @pytest.mark.parametrize("nameless", [True, False])
 def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch, nameless):
     if not nameless:
-        monkeypatch.setattr(_files, "_open_nameless", lambda folder: None)
-    with _files.atomic_write(tmp_path / "a") as file:
+        monkeypatch.setattr(files, "_open_nameless", lambda folder: None)
+    with files.atomic_write(tmp_path / "a") as file:
         file.write(b"old")
     with (
         pytest.raises(OSError, match=r"No space.*/a'"),
-        _files.atomic_write(tmp_path / "a") as file,
+        files.atomic_write(tmp_path / "a") as file,
     ):
         file.write(b"new")
         raise OSError(28, "No space left on device")

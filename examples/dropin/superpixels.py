@@ -8,7 +8,7 @@ import ncutws.skimage as ski
 image = ski.data.astronaut()[::2, ::2]
 relief = ski.filters.sobel(ski.color.rgb2gray(image))
 result = np.stack(
-    [ski.segmentation.watershed(relief, 200, compactness=c) for c in (0, 0.002, 0.02)]
+    [ski.segmentation.watershed(relief, 200, compactness=c) for c in (0, 1 / 512, 1 / 64)]
 )
 
 for axes, labels in zip(plt.subplots(1, 3)[1], result, strict=True):

@@ -13,20 +13,20 @@ from pathlib import Path
 from typing import Any
 
 import ncutws
-from ncutws._progress import Bar
-from ncutws._threads import parallel_map, using_workers, worker_count
+from ncutws._core.progress import Bar
+from ncutws._core.threads import parallel_map, using_workers, worker_count
 from ncutws.cli import _outputs
 from ncutws.cli._console import announcing_compilation, complain, describe, say
 from ncutws.cli._journal import Source, digest
+from ncutws.cli._options import EXTRAS
 from ncutws.cli._ownership import owning
 from ncutws.cli._plan import Job, Plan
-from ncutws.cli.segment import EXTRAS, NCUT_OPTIONS
 from ncutws.io._reading import is_zarr, open_image
 from ncutws.io._refusals import MAX_PIXELS, check_size
 
 _PIXELS_AT_ONCE = 100_000_000  # bounds the memory, however many cores there are
 _LEAST_COST = 200_000  # what even a tiny image costs, in pixels
-_DECIDING = ("method", "regions", "level", "detail", "seed", "channel_axis", "spacing", "series")
+_DECIDING = ("request", "level", "channel_axis", "spacing", "series", "dask")
 _BAR = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"
 
 
@@ -35,7 +35,7 @@ class Batch:
         self.arguments, self.lock = arguments, threading.RLock()
         arguments.max_pixels = arguments.max_pixels or MAX_PIXELS
         mask = arguments.mask and Source(arguments.mask).state
-        chosen = [getattr(arguments, name) for name in (*_DECIDING, *NCUT_OPTIONS, "dask")]
+        chosen = [getattr(arguments, name) for name in _DECIDING]
         self.options = digest(ncutws.__version__, mask, chosen)
         self.done = self.skipped = self.failed = self.total = 0
         self.shows_bar = not arguments.quiet and sys.stderr.isatty()

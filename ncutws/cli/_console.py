@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import Any, NoReturn, TextIO
 
-from ncutws import _files
+from ncutws._core import files
 
 EXPECTED_ERRORS = (ValueError, TypeError, OSError, ImportError, MemoryError, RuntimeError)
 _DECODERS = ("tifffile", "imagecodecs", "PIL")
@@ -19,7 +19,7 @@ _DECODERS = ("tifffile", "imagecodecs", "PIL")
 
 def say(text: str, stream: TextIO | None = None) -> None:
     """Print one line, above any progress bar, whatever a file name holds."""
-    from ncutws._progress import Bar
+    from ncutws._core.progress import Bar
 
     stream = stream or sys.stdout
     line = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
@@ -100,7 +100,7 @@ def interruptible(work: Callable[[], int]) -> int:
 
 def _quit(number: int, _: Any) -> NoReturn:
     try:
-        _files.discard_unfinished()
+        files.discard_unfinished()
         os.write(2, b"\nncutws: interrupted\n")
     finally:
         os._exit(128 + number)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ncutws import _files
+from ncutws._core import files
 from ncutws.cli._console import complain
 
 _NAME = ".ncutws-journal"
@@ -114,7 +114,7 @@ class Journal:
             self.folder.mkdir(parents=True, exist_ok=True)
             target = self.folder / f"{stem}.{suffix}"
             hidden = f".ncutws-{secrets.token_hex(8)}.partial{target.suffix}"
-            staged[target.name] = stack.enter_context(_files.partial_beside(target, hidden))
+            staged[target.name] = stack.enter_context(files.partial_beside(target, hidden))
             return staged[target.name]
 
         with contextlib.ExitStack() as stack:
@@ -124,7 +124,7 @@ class Journal:
     def sweep(self) -> None:
         """Remove what a killed run was staging. Only the folder's owner may."""
         for path in self.folder.glob(".ncutws-*.partial.*"):
-            _files.discard(path)
+            files.discard(path)
 
     def _commit(self, stem: str, staged: dict[str, Path], origin: tuple[str, str, str]) -> None:
         """What the new files outdate goes first, so that not even a kill leaves a contradiction."""
@@ -132,16 +132,16 @@ class Journal:
         outdated = [name for name, e in self.stems.get(stem, {}).items() if e[1:3] != origin[1:]]
         present = (name for name in {*outdated, *staged} if os.path.lexists(self.folder / name))
         is_ours = {name: self._is_ours(name) for name in sorted(present)}
-        with _files.uninterrupted():
+        with files.uninterrupted():
             self._append(entries)
             for name, ours in is_ours.items():
                 path = self.folder / name
                 if name in staged:
-                    _files.copy_permissions(path, staged[name])
+                    files.copy_permissions(path, staged[name])
                 if not ours:
                     complain(f"{path} was made or changed elsewhere; it is now {_keep(path).name}")
                 elif name in outdated or path.is_dir():
-                    with _files.partial_beside(path) as old:
+                    with files.partial_beside(path) as old:
                         path.rename(old)
             for name, path in staged.items():
                 path.replace(self.folder / name)

@@ -3,6 +3,8 @@
 import argparse
 import math
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +12,12 @@ import numpy as np
 
 import ncutws
 from ncutws import draw, io
-from ncutws._describe import describe, with_channel_axis
-from ncutws._image import map_frames, masked_frames
-from ncutws.cli.segment import EXTRAS, ncut_options
+from ncutws._core.describe import describe, with_channel_axis
+from ncutws._core.image import as_image, map_frames, masked_frames
+from ncutws.cli._options import EXTRAS
 from ncutws.io._reading import read_label_picture
 from ncutws.io._writing import MAX_JPEG_SIDE
+from ncutws.pipeline import requested_cut, run_method
 
 Stage = Callable[[str], Path]  # from an output's suffix to the path to write it to
 
@@ -51,18 +54,14 @@ def segment_file(
     picture = io.read_picture(path, series=arguments.series, max_pixels=arguments.max_pixels)
     picture = as_asked(picture, arguments)
     frames = masked_frames(picture, mask, "--mask")
-    options = {"method": arguments.method, "detail": arguments.detail, "rng": arguments.seed}
+    is_one_cut = arguments.level is None and not arguments.hierarchy
+    request = replace(arguments.request, progress=progress, is_one_cut=is_one_cut)
 
     def segment(frame: io.Picture) -> np.ndarray:
-        count, level = arguments.regions, arguments.level
-        if parameters := ncut_options(arguments):
-            return ncutws.segment_ncut(frame, n_regions=count, progress=progress, **parameters)
-        if not arguments.hierarchy:
-            return ncutws.segment(frame, count, level, progress=progress, **options)
-        tree = ncutws.build_hierarchy(frame, n_regions=count, progress=progress, **options)
-        number = f"-t{frames.index(frame):04}" * (picture.time is not None)
-        tree.save(stage(f"hierarchy{number}.npz"))
-        return tree.cut(count, level)
+        tree = run_method(as_image(frame), request)
+        if arguments.hierarchy:
+            tree.save(stage(hierarchy_suffix(picture, frames.index(frame))))
+        return requested_cut(tree, request, arguments.level)
 
     def over_frames(function: Callable[[io.Picture], np.ndarray]) -> np.ndarray:
         return function(frames[0]) if picture.time is None else map_frames(function, frames)
@@ -72,7 +71,8 @@ def segment_file(
     part = overlay_part(labels.shape, MAX_JPEG_SIDE)
     write_overlay(shown_part(picture, part), labels[part], stage)
     if arguments.contours:
-        strengths = over_frames(lambda frame: ncutws.contour_map(frame, **options))
+        options = {"method": request.method, "detail": request.detail, "rng": request.rng}
+        strengths = over_frames(partial(ncutws.contour_map, **options, **request.parameters))
         strengths = np.rint(255 * strengths[part] if labels.ndim > 2 else 255 * strengths)
         sheet = draw.contact_sheet(strengths) if labels.ndim > 2 else strengths
         io.write_image(stage(EXTRAS["contours"][0]), sheet.astype(np.uint8))
@@ -81,6 +81,10 @@ def segment_file(
     if arguments.geojson:
         io.write_geojson(stage(EXTRAS["geojson"][0]), labels, like=picture)
     return int(labels.reshape(len(frames), -1).max(axis=1).sum())
+
+
+def hierarchy_suffix(picture: io.Picture, frame: int) -> str:
+    return "hierarchy.npz" if picture.time is None else f"hierarchy-t{frame:04}.npz"
 
 
 def overlay_part(shape: tuple[int, ...], side: int) -> tuple[Any, ...]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ncutws import _files
+from ncutws._core import files
 from ncutws.cli._console import complain
 
 _NAME = ".ncutws-lock"
@@ -44,7 +44,7 @@ def _locked(folder: Path, quiet: bool) -> Iterator[None]:
             complain(f"waiting for another run to finish with {folder}")
         lock.acquire()
     try:
-        with _files.unfinished(folder / _NAME):  # a waiting run notices that the file is gone
+        with files.unfinished(folder / _NAME):  # a waiting run notices that the file is gone
             yield
     finally:
         lock.release()

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ncutws.cli._journal import Journal, Source
-from ncutws.cli.segment import EXTRAS
+from ncutws.cli._options import EXTRAS
 from ncutws.io._reading import is_zarr
 
 EXTENSIONS = {

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import ncutws
-from ncutws._extras import require
+from ncutws._core.extras import require
 from ncutws.methods import METHODS
 
 

@@ -8,20 +8,24 @@ import scipy.linalg  # noqa: F401  (first: two threads that reach it indirectly 
 from numpy.typing import ArrayLike
 from scipy.special import dawsn
 
-from ncutws._checks import ChannelAxis
-from ncutws._image import Image, ImageLike, as_image
-from ncutws._kernels.lab import split_channels, to_lab
-from ncutws._kernels.textons import CHUNK, FILTERS, gather_patches, label_textons, move_centres
-from ncutws._threads import bands, parallel_map, serial_blas
-from ncutws.contours._tiles import Tile, along_and_across, flat_taps, mirrored, padded, tiles
-from ncutws.intensity import standardize
+from ncutws._core.checks import ChannelAxis
+from ncutws._core.grid import mirrored
+from ncutws._core.image import Image, ImageLike, as_image
+from ncutws._core.threads import parallel_map, serial_blas
+from ncutws.contours._kernels.textons import (
+    CHUNK,
+    FILTERS,
+    gather_patches,
+    label_textons,
+    move_centres,
+)
+from ncutws.contours._tiles import Tile, along_and_across, flat_taps, padded, tiles
+from ncutws.features import standardize
 
 _SIGMA, _REACH = 2.0, 6
 _SAMPLES = 4096
 _ITERATIONS = 10
 _FAINT = 0.03  # of a filter's largest tap
-_GREY = (0.29894, 0.58704, 0.11402)
-_LEAST_SPAN = 0.25  # of its type's range; an image that uses less is stretched
 
 
 def as_plane(image: ImageLike, channel_axis: ChannelAxis, mask: ArrayLike | None) -> Image:
@@ -33,35 +37,6 @@ def as_plane(image: ImageLike, channel_axis: ChannelAxis, mask: ArrayLike | None
             "use the default method, or pass an even spacing"
         )
     return standardize(source)
-
-
-def unit_scaling(image: Image) -> tuple[float, float]:
-    """The offset and gain with which `split_channels` brings an image into [0, 1]."""
-    low, high = image.low * image.unit, image.high * image.unit
-    if low >= 0 and high <= 1 and high - low >= _LEAST_SPAN:
-        return 0.0, 2 * image.unit
-    return image.low / 2, 1 / max(image.high / 2 - image.low / 2, 1e-307)
-
-
-def quantise(image: Image) -> np.ndarray:
-    """Byte planes: L, a and b of a colour image, or else each channel; then grey."""
-    height, width, channels = image.pixels.shape
-    pixels, planes = (
-        image.pixels.reshape(-1, channels),
-        np.empty((channels + 1, height * width), "u1"),
-    )
-    shares = _GREY if channels == 3 else [1 / channels] * channels
-
-    def convert(run: slice) -> None:
-        values = np.empty((channels, run.stop - run.start), np.float32)
-        split_channels(pixels[run].ravel(), unit_scaling(image), values)
-        planes[-1, run] = sum(255 * s * v for s, v in zip(shares, values, strict=True)) + 0.5
-        if channels == 3:
-            to_lab(values)
-        planes[:-1, run] = np.clip(255 * values + 0.5, 0, 255)
-
-    parallel_map(convert, bands(len(pixels), 1, 1 << 15))
-    return planes.reshape(-1, height, width)
 
 
 def _filters(sigma: float) -> Iterator[np.ndarray]:
@@ -95,9 +70,9 @@ def _flat_bank(pitch: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _sample_responses(
     grey: np.ndarray, mask: np.ndarray | None, rng: np.random.Generator
 ) -> np.ndarray:
-    places = rng.integers(grey.size if mask is None else np.count_nonzero(mask), size=_SAMPLES)
+    indices = rng.integers(grey.size if mask is None else np.count_nonzero(mask), size=_SAMPLES)
     rows, columns = np.divmod(
-        places if mask is None else np.flatnonzero(mask)[places], grey.shape[1]
+        indices if mask is None else np.flatnonzero(mask)[indices], grey.shape[1]
     )
     reach, (height, width) = np.arange(-_REACH, _REACH + 1), grey.shape
     patches = np.empty((_SAMPLES, len(reach), len(reach)), np.float32)

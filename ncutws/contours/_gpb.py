@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import ChannelAxis, frozen
-from ncutws._image import Image, ImageLike, frame_by_frame
-from ncutws._kernels.arcs import weigh_cracks
-from ncutws._threads import bands, parallel_map, using_workers
-from ncutws.basins import face_basins
+from ncutws._core.checks import ChannelAxis, frozen
+from ncutws._core.image import Image, ImageLike, frame_by_frame
+from ncutws._core.threads import bands, parallel_map, using_workers
+from ncutws.basins import face_basins, list_faces
 from ncutws.contours._channels import as_plane
+from ncutws.contours._kernels.arcs import weigh_faces
 from ncutws.contours._local import Cues, store
 from ncutws.contours._pb import (
     LEARNED_TEXTONS,
@@ -20,9 +20,8 @@ from ncutws.contours._pb import (
 )
 from ncutws.contours._spectral import spectral_gradient
 from ncutws.contours._tiles import Tile
-from ncutws.edges import distinct_edges
+from ncutws.graph import average_linkage
 from ncutws.hierarchy import Hierarchy
-from ncutws.linkage import average_linkage
 
 # Arbeláez et al.'s weights, laid out as in `_pb`.
 _GLOBAL_COLOUR = 8 * np.array(
@@ -144,17 +143,12 @@ def gpb(
 
 def _weigh_arcs(basins: np.ndarray, count: int, oriented: np.ndarray) -> tuple[np.ndarray, ...]:
     """The edges between basins, their mean strength along their own direction, their lengths."""
-
-    def weigh(rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        room = 2 * basins[rows].size
-        pairs, values = np.empty((room, 2), np.int32), np.empty(room, np.float32)
-        used = weigh_cracks(basins, oriented, (rows.start, rows.stop), pairs, values)
-        return pairs[:used].copy(), values[:used].copy()
-
-    pairs, values = zip(*parallel_map(weigh, bands(*basins.shape)), strict=True)
-    edges, places = distinct_edges(np.concatenate(pairs), count)
-    lengths = np.bincount(places)
-    return edges, np.bincount(places, np.concatenate(values)) / lengths, lengths
+    faces, edges, indices = list_faces(basins, count)
+    values = np.empty(len(faces), np.float32)
+    runs = bands(len(faces), 1, 1 << 14)
+    parallel_map(lambda run: weigh_faces(basins, oriented, faces[run], values[run]), runs)
+    lengths = np.bincount(indices)
+    return edges, np.bincount(indices, values) / lengths, lengths
 
 
 def gpb_owt_ucm(

@@ -9,8 +9,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ncutws._image import Image
-from ncutws._kernels.half_discs import (
+from ncutws._core.grid import mirrored
+from ncutws._core.image import Image
+from ncutws._core.threads import parallel_map
+from ncutws.contours._channels import textons
+from ncutws.contours._kernels.half_discs import (
     COLUMNS,
     PITCH,
     PLANE,
@@ -20,10 +23,9 @@ from ncutws._kernels.half_discs import (
     gather_cells,
     move_weighted,
 )
-from ncutws._kernels.oriented import TAP_GROUP, add_doubled, correlate_planes
-from ncutws._threads import parallel_map
-from ncutws.contours._channels import quantise, textons
-from ncutws.contours._tiles import Tile, along_and_across, flat_taps, mirrored, tiles
+from ncutws.contours._kernels.oriented import TAP_GROUP, add_doubled, correlate_planes
+from ncutws.contours._tiles import Tile, along_and_across, flat_taps, tiles
+from ncutws.features import quantise
 
 RADII = (3, 5, 10, 20)
 _CELLS = (1, 1, 2, 4)
@@ -99,8 +101,8 @@ class Cues:
             cells = np.arange(corners + 2 * RADIUS - 1) + first - (_SMOOTHING - 1) - RADIUS
             return mirrored(cell * cells + np.arange(cell)[:, None], length)
 
-        places = pixels(tile.top, rows, self.shape[0]), pixels(tile.left, columns, self.shape[1])
-        values = np.zeros((cell * cell, places[0].shape[1] * PITCH), np.float32)
+        indices = pixels(tile.top, rows, self.shape[0]), pixels(tile.left, columns, self.shape[1])
+        values = np.zeros((cell * cell, indices[0].shape[1] * PITCH), np.float32)
         plane = np.empty(values.shape[1], np.float32)
         one, sums = np.zeros(8 * PLANE, np.float32), np.zeros((len(weights), 8, PLANE), np.float32)
         for channel, width in enumerate(self.bin_widths):
@@ -110,7 +112,7 @@ class Cues:
             if not scales:
                 continue
             soft, present = channel < len(self.planes) - 1, np.zeros(256, bool)
-            gather_cells(self.planes[channel], *places, 1 / width, values, present)
+            gather_cells(self.planes[channel], *indices, 1 / width, values, present)
             bins = np.flatnonzero(present)
             if soft:
                 bins = np.arange(int(bins[0] / width) - 1, int(bins[-1] / width) + 3)

@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import ChannelAxis
-from ncutws._image import ImageLike, frame_by_frame
-from ncutws._kernels.lab import range_rows
-from ncutws._threads import bands, parallel_map, using_workers
-from ncutws.contours._channels import as_plane, unit_scaling
+from ncutws._core.checks import ChannelAxis
+from ncutws._core.image import ImageLike, frame_by_frame
+from ncutws._core.threads import bands, parallel_map, using_workers
+from ncutws.contours._channels import as_plane
+from ncutws.contours._kernels.morphology import range_rows
+from ncutws.features import unit_scaling
 
 
 @frame_by_frame

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import ChannelAxis, check_number
-from ncutws._image import Image, ImageLike, frame_by_frame
-from ncutws._kernels.oriented import find_crests, strongest
-from ncutws._threads import bands, parallel_map, using_workers
+from ncutws._core.checks import ChannelAxis, check_number
+from ncutws._core.image import Image, ImageLike, frame_by_frame
+from ncutws._core.threads import bands, parallel_map, using_workers
 from ncutws.contours._channels import as_plane
+from ncutws.contours._kernels.oriented import find_crests, strongest
 from ncutws.contours._local import Cues
 from ncutws.contours._tiles import Tile
 

@@ -5,16 +5,15 @@ The eigenproblem is posed on basins rather than pixels, so its size does not gro
 
 import numpy as np
 
-from ncutws._grid import relabel
-from ncutws._kernels.arcs import paint_jumps
-from ncutws._kernels.oriented import correlate
-from ncutws._threads import parallel_map
-from ncutws.basins import find_basins
+from ncutws._core.grid import Grid
+from ncutws._core.grouping import label_table, relabel
+from ncutws._core.threads import parallel_map
+from ncutws.basins import find_basins, find_borders, sum_pixels
+from ncutws.contours._kernels.arcs import paint_jumps
+from ncutws.contours._kernels.oriented import correlate
 from ncutws.contours._pb import Strongest
 from ncutws.contours._tiles import Tile, flat_taps, padded, tiles
-from ncutws.edges import components, contract_edges, sum_by
-from ncutws.graph import find_borders
-from ncutws.linkage import average_linkage
+from ncutws.graph import BorderGraph, average_linkage, components
 from ncutws.spectral import smallest_eigenvectors
 
 EIGENVECTORS = 16
@@ -34,18 +33,14 @@ def _near_crests(local: Strongest) -> np.ndarray:
 
 def _graph(local: Strongest) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Labels of the basins, merged down to `_NODES`, with their edges and affinities."""
-    basins, count = find_basins(local.strength, None, 2)
-    edges, lengths, _, strengths = find_borders(basins, count, 1, _near_crests(local))
+    basins, count = find_basins(local.strength, None, Grid(local.strength.shape, 2))
+    edges, lengths, _, strengths = find_borders(basins, count, _near_crests(local))
     assert strengths is not None
     merges, _ = average_linkage(edges, strengths, lengths, count, until=_NODES)
-    groups, count = components(edges[merges], count)
-    edges, places = contract_edges(edges, groups, count)
-    totals, lengths = (
-        sum_by(places, values, len(edges) + count)[: len(edges)]
-        for values in (strengths * lengths, lengths)
-    )
-    affinities = lengths * np.exp(-totals / lengths / _AFFINITY_SCALE)
-    return relabel(basins, np.append(np.int32(0), groups + 1)), edges, affinities
+    groups, left = components(edges[merges], count)
+    graph, _ = BorderGraph.of(edges, strengths, lengths, count).contract(groups, left)
+    affinities = graph.lengths * np.exp(-graph.strengths / _AFFINITY_SCALE)
+    return relabel(basins, label_table(groups)), graph.edges, affinities
 
 
 def spectral_gradient(local: Strongest, mask: np.ndarray | None) -> np.ndarray:
@@ -55,9 +50,9 @@ def spectral_gradient(local: Strongest, mask: np.ndarray | None) -> np.ndarray:
     if len(edges) == 0:
         return result
     count = int(edges.max()) + 1
-    areas = np.bincount(labels.ravel(), minlength=count + 1)[1:].astype(float)
+    areas = sum_pixels(labels, count)
     if mask is not None:  # the outside holds the graph together, but attracts no eigenvector
-        areas = np.bincount(labels[mask], minlength=count + 1)[1:] + 1e-3 * areas
+        areas = sum_pixels(labels * mask, count) + 1e-3 * areas
     values, vectors = smallest_eigenvectors(
         edges, affinities, areas, min(EIGENVECTORS, count - 1), tolerance=0.05
     )

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ncutws._kernels.oriented import TAP_GROUP
+from ncutws._core.grid import mirrored
+from ncutws.contours._kernels.oriented import TAP_GROUP
 
 
 class Tile(NamedTuple):
@@ -26,12 +27,6 @@ def tiles(shape: tuple[int, ...], most: tuple[int, int]) -> list[Tile]:
         step += step % 2
         spans.append([(start, min(step, length - start)) for start in range(0, length, step)])
     return [Tile(top, left, height, width) for top, height in spans[0] for left, width in spans[1]]
-
-
-def mirrored(indices: np.ndarray, length: int) -> np.ndarray:
-    """Indices reflected into ``range(length)``, with the edge repeated."""
-    indices = indices % (2 * length)
-    return np.minimum(indices, 2 * length - 1 - indices)
 
 
 def padded(plane: np.ndarray, tile: Tile, margin: int) -> np.ndarray:

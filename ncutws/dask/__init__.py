@@ -6,7 +6,7 @@ function reads its input to settle what crosses the chunks, and returns lazy lab
 
 import scipy.linalg  # noqa: F401  (first: two threads that reach it indirectly can deadlock)
 
-from ncutws._extras import require
+from ncutws._core.extras import require
 
 require("dask.array", "dask")
 

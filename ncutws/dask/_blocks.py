@@ -12,11 +12,10 @@ import dask.array as da
 import numpy as np
 from dask.array.overlap import ensure_minimum_chunksize
 
-from ncutws._checks import check_grid, frozen
-from ncutws._grid import relabel
-from ncutws._kernels.chunks import list_runs
-from ncutws._progress import Bar
-from ncutws._threads import using_workers, worker_count
+from ncutws._core.checks import check_grid
+from ncutws._core.grouping import relabel
+from ncutws._core.progress import Bar
+from ncutws._core.threads import using_workers, worker_count
 from ncutws.dask._halo import with_halo
 
 Chunks = tuple[tuple[int, ...], ...]
@@ -150,18 +149,6 @@ def release_memory() -> None:
     """glibc keeps what the chunks' many small arrays took, and cannot use it for large ones."""
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
         libc.malloc_trim(0)
-
-
-def local_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A window's labels renumbered 1..k in their own order, and the k labels. 0 stays 0."""
-    rows = frozen(labels).reshape(-1, labels.shape[-1])
-    runs, found = np.empty(labels.shape, np.int32), np.empty(labels.size + 2, rows.dtype)
-    values, numbers = np.unique(
-        found[: list_runs(rows, runs.reshape(rows.shape), found)], return_inverse=True
-    )
-    if values[0] < 0:
-        raise ValueError(f"basins must not be negative, but holds {values[0]}")
-    return relabel(runs, numbers.astype(np.int32)), values[1:].astype(np.int64)
 
 
 def look_up(labels: da.Array, table: np.ndarray) -> da.Array:

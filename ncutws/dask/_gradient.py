@@ -7,14 +7,14 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ncutws import features, slices
-from ncutws._checks import ChannelAxis, Spacing, check_number
-from ncutws._image import as_image, as_pixel_type
-from ncutws._kernels.outliers import REACH
-from ncutws._picture import Picture
+from ncutws import features
+from ncutws._core.checks import ChannelAxis, Spacing, check_number
+from ncutws._core.grid import Grid
+from ncutws._core.image import as_image, as_pixel_type
+from ncutws._core.picture import Picture
 from ncutws.dask._blocks import Block, Tiling
 from ncutws.dask._inputs import as_picture, over_frames
-from ncutws.intensity import Levels, apply_levels
+from ncutws.features import Levels, apply_levels
 
 
 def gradient(
@@ -50,14 +50,14 @@ def gradient_step(
     With `levels`, it gives the relief that the methods take of the standardized image.
     """
     sigma = check_number(sigma, "sigma", 0, features.MAX_SIGMA)
-    steps = features.relative_steps(picture.spacing, len(picture.frame_shape))
-    reach = [features.gaussian_taps(sigma, step).shape[1] - 1 for step in steps]
-    if levels is not None and slices.has_thick_slices(picture.spacing):
-        reach = [max(each, slices.REACH) + 1 for each in reach]
+    grid = Grid(picture.frame_shape, 1, picture.spacing)
+    reach = [features.gaussian_taps(sigma, step).shape[1] - 1 for step in grid.relative_spacing]
+    if levels is not None and grid.thick_axes:
+        reach = [max(each, features.SLICE_REACH) + 1 for each in reach]
     if picture.valid is not None:  # a pixel outside repeats the nearest inside, further off
         reach = [each + sum(reach) for each in reach]
     if levels is not None:
-        reach[-2:] = (each + REACH for each in reach[-2:])
+        reach[-2:] = (each + features.LEVELS_HALO for each in reach[-2:])
     return functools.partial(_gradient, sigma, picture.spacing, levels), reach
 
 
@@ -73,4 +73,4 @@ def _gradient(
     if levels is None:
         return features.gradient(as_image(pixels, -1, mask, spacing), sigma)[block.own]
     image = as_image(leveled(levels, pixels, mask), -1, mask, spacing)
-    return slices.relief_of(dataclasses.replace(image, noise=levels.noise), sigma)[block.own]
+    return features.relief_of(dataclasses.replace(image, noise=levels.noise), sigma)[block.own]

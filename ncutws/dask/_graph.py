@@ -7,14 +7,16 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ncutws import _checks
-from ncutws._checks import MAX_PIXELS, ChannelAxis, Spacing, frozen
-from ncutws._image import as_image, picture_under
-from ncutws._threads import using_workers
-from ncutws.dask._blocks import Block, Tiling, compute, local_labels, release_memory
+from ncutws._core import checks
+from ncutws._core.checks import MAX_INDEX, ChannelAxis, Spacing, frozen
+from ncutws._core.grid import Grid
+from ncutws._core.grouping import distinct_edges, minimum_by, sum_by
+from ncutws._core.image import as_image, picture_under
+from ncutws._core.threads import using_workers
+from ncutws.basins import find_borders, local_labels, measure_regions
+from ncutws.dask._blocks import Block, Tiling, compute, release_memory
 from ncutws.dask._inputs import as_chunked, as_grid, as_mask
-from ncutws.edges import distinct_edges, minimum_by, sum_by
-from ncutws.graph import RegionGraph, find_borders, measure_regions
+from ncutws.graph import RegionGraph
 
 
 class ChunkedGraph(RegionGraph):
@@ -53,21 +55,20 @@ def region_graph(
         raise TypeError(f"basins must be integers, not of dtype {labels.dtype}")
     if (inside := as_mask(mask, labels.shape)) is not None:
         labels = labels * inside.rechunk(labels.chunks)
-    connectivity = _checks.check_connectivity(connectivity, labels.ndim)
-    steps = _checks.check_spacing(spacing, labels.ndim)
+    grid = Grid.of(labels.shape, connectivity, spacing)
     heights = None if relief is None else as_grid(relief, "relief", labels.shape)
     pixels: Any = None
     if image is not None:
         pixels = picture_under(image, labels.shape, channel_axis, as_chunked, measured=True).samples
     lazy = Tiling(labels.chunks, 0, 1).gather(
-        functools.partial(measure, connectivity), labels, heights, pixels
+        functools.partial(measure, grid), labels, heights, pixels
     )
     with using_workers(workers):
-        return join_graph(labels, lazy, steps, progress)
+        return join_graph(labels, lazy, grid.spacing, progress)
 
 
 def check_nodes(count: int) -> None:
-    if count > MAX_PIXELS:
+    if count > MAX_INDEX:
         raise ValueError(f"a graph of {count:,} basins is too large; smooth the relief")
 
 
@@ -100,20 +101,20 @@ def join_graph(labels: Any, lazy: da.Array, spacing: Any, progress: bool) -> Chu
     centroids *= spacing
     del sums, total
 
-    edges, places = distinct_edges(joined("edges"), count)
-    lengths = sum_by(places, joined("lengths").astype(np.int64), len(edges))
+    edges, indices = distinct_edges(joined("edges"), count)
+    lengths = sum_by(indices, joined("lengths").astype(np.int64), len(edges))
     if lengths.max(initial=0) < 2**31:
         lengths = lengths.astype(np.int32)
     passes = strengths = None
     if "passes" in parts[0]:
-        passes = minimum_by(places, joined("passes"), len(edges))
-        totals = sum_by(places, joined("totals"), len(edges))
+        passes = minimum_by(indices, joined("passes"), len(edges))
+        totals = sum_by(indices, joined("totals"), len(edges))
         strengths = np.divide(totals, lengths, out=passes.copy(), where=lengths > 0)
     return ChunkedGraph(labels, edges, lengths, areas, centroids, means, passes, strengths)
 
 
 def measure(
-    connectivity: int, block: Block, window: np.ndarray, relief: Any, pixels: Any = None
+    grid: Grid, block: Block, window: np.ndarray, relief: Any, pixels: Any = None
 ) -> dict[str, np.ndarray]:
     """A chunk's share of the graph, from a halo of one pixel after it.
 
@@ -125,15 +126,15 @@ def measure(
     check_nodes(values[-1])
     nodes, inside = (values - 1).astype(np.int32), labels != 0
     image = None if pixels is None else as_image(pixels, -1, inside, fill=False)
-    heights = None if relief is None else _checks.as_relief(relief, inside)[0]
-    whole = find_borders(labels, len(nodes), connectivity, heights)
+    heights = None if relief is None else checks.as_relief(relief, inside)[0]
+    whole = find_borders(labels, len(nodes), heights, grid.resized(labels.shape))
 
     # The halo, and the faces within it, are the next chunks' to count.
     halo = np.zeros(labels.shape, labels.dtype)
     for axis, own in enumerate(block.own):
         after = (*block.own[:axis], slice(own.stop, None))
         halo[after], labels[after] = labels[after], 0
-    extra = find_borders(halo, len(nodes), 1, heights)
+    extra = find_borders(halo, len(nodes), heights)
 
     areas, centroids, means = measure_regions(labels, image)
     sums = np.zeros((1 + labels.ndim + means.shape[1], len(nodes)))
@@ -148,6 +149,6 @@ def measure(
     }
     if heights is not None:
         borders: list[Any] = [whole, extra]
-        part["passes"] = np.concatenate([each.passes for each in borders])
+        part["passes"] = np.concatenate([each.saddles for each in borders])
         part["totals"] = np.concatenate([each.strengths for each in borders]) * part["lengths"]
     return part

@@ -10,7 +10,8 @@ import numpy as np
 from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
-Step = tuple[int, ...]
+from ncutws.basins import Step
+
 Halo = Sequence[tuple[int, int]]  # pixels before and after a chunk, along the first axes
 
 

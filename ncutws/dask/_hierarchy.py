@@ -8,54 +8,48 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ncutws._checks import ChannelAxis, Spacing, check_number, finite_range, frozen
-from ncutws._grid import fine_axes
-from ncutws._image import as_pixel_type, refuse_time_lapse
-from ncutws._picture import Picture, described
-from ncutws._threads import using_workers
+from ncutws._core.checks import ChannelAxis, Spacing, check_number, finite_range, frozen
+from ncutws._core.files import PathLike
+from ncutws._core.grid import Grid
+from ncutws._core.image import as_pixel_type, refuse_time_lapse
+from ncutws._core.picture import Picture, described
+from ncutws._core.threads import using_workers
 from ncutws.dask._blocks import Block, Tiling, compute, look_up, release_memory
 from ncutws.dask._gradient import gradient_step, leveled
 from ncutws.dask._graph import check_nodes, join_graph, measure
-from ncutws.dask._inputs import as_picture, over_frames
+from ncutws.dask._inputs import as_grid, as_picture, over_frames
 from ncutws.dask._rainfall import Basins
-from ncutws.hierarchy import Hierarchy, check_cut
-from ncutws.intensity import HALO, Levels, Window, find_levels
-from ncutws.slices import has_thick_slices
-from ncutws.unfitted import merge_by_gradient, strengths_across_slices
+from ncutws.features import LEVELS_HALO, Excerpt, Levels, find_levels
+from ncutws.hierarchy import Tree, TreeOnBasins, check_cut, reading_archive, write_archive
+from ncutws.methods.unfitted import merge_by_gradient, strengths_across_slices
 
 SHARP_PIXELS = 64_000_000  # past this, more smoothing keeps the number of basins in bounds
 _DESCRIBING = {"channel_axis": "auto", "mask": None, "spacing": None}
 
 
-class ChunkedHierarchy:
-    """A `Hierarchy` whose basins stay lazy.
+class ChunkedHierarchy(TreeOnBasins):
+    """A `Hierarchy` whose `basins` are a Dask array."""
 
-    Attributes
-    ----------
-    basins : Dask array
-    merges, levels, default_level, n_basins
-        As in `Hierarchy`.
-    """
-
-    def __init__(
-        self, basins: da.Array, picture: Picture, count: int, merges: Any, levels: Any
-    ) -> None:
-        # The same hierarchy, on one pixel for each basin.
-        self._tree = tree = Hierarchy(np.arange(1, count + 1, dtype=np.int32)[None], merges, levels)
-        self._picture = picture
-        self.basins, self.n_basins, self.shape = basins, count, basins.shape
-        self.merges, self.levels, self.default_level = tree.merges, tree.levels, tree.default_level
-
-    def __repr__(self) -> str:
-        size = "x".join(map(str, self.shape))
-        return f"<ChunkedHierarchy: {self.n_basins} basins on {size} pixels>"
+    picture: Picture | None = None  # what its cuts remember
 
     def cut(self, n_regions: int | None = None, level: float | None = None) -> da.Array:
         """Lazy int32 labels, as `Hierarchy.cut` gives them."""
-        if n_regions is None and level is None:
-            level = self.default_level
-        labels = look_up(self.basins, np.append(np.int32(0), self._tree.cut(n_regions, level)))
-        return described(self._picture.of_labels(labels))
+        labels = look_up(self.basins, self._table(n_regions, level))
+        return labels if self.picture is None else described(self.picture.of_labels(labels))
+
+    def save(self, path: PathLike, *, progress: bool = False) -> None:
+        """Write what `Hierarchy.save` does, a row of chunks at a time, at 4 bytes a pixel."""
+        rows = (self.basins.blocks[row] for row in range(self.basins.numblocks[0]))
+        slabs = (compute(row, title="saving", progress=progress)[0] for row in rows)
+        write_archive(path, self, slabs, deflate=False)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "ChunkedHierarchy":
+        """Read a saved hierarchy. If `save` here wrote it, its basins stay on the disk."""
+        with reading_archive(path, mapped=True) as (basins, merges, levels, default_level):
+            lazy = as_grid(basins, "basins").astype(np.int32)
+            count = int(compute(lazy.max(), title="basins", progress=False)[0])
+            return cls(lazy, Tree(count, merges, levels), default_level)
 
 
 def build_hierarchy(
@@ -92,33 +86,41 @@ def build_hierarchy(
     detail = 1 if detail is None else check_number(detail, "detail", positive=True)
     picture = as_picture(image, channel_axis, mask, spacing)
     refuse_time_lapse(picture)
-    ndim, fine = len(picture.shape), fine_axes(picture.spacing, len(picture.shape))
+    grid = Grid(picture.shape, 1, picture.spacing, crosses_slices=False)
     if sigma is None:
         excess = math.prod(picture.shape) / SHARP_PIXELS
-        sigma = 1 if excess <= 1 else max(1, (2 * excess) ** (1 / len(fine)) / detail)
+        sigma = (
+            1
+            if excess <= 1
+            else max(1, (2 * excess) ** (1 / (len(grid.shape) - len(grid.thick_axes))) / detail)
+        )
     with using_workers(workers):
-        levels = _find_levels(picture, progress)
+        levels = _find_levels(picture, grid, progress)
         derive, reach = gradient_step(picture, sigma, levels)
-        found = Basins(picture.samples, picture.valid, fine, progress, derive, reach)
+        found = Basins(picture.samples, picture.valid, grid, progress, derive, reach)
         basins, count = found.labels, found.count
         check_nodes(count)
-        convert = functools.partial(leveled, levels) if len(fine) < ndim else None
+        convert = functools.partial(leveled, levels) if grid.thick_axes else None
         graph = join_graph(
-            basins, found.gather(functools.partial(measure, 1), convert), 1, progress
+            basins, found.gather(functools.partial(measure, Grid(grid.shape)), convert), 1, progress
         )
         strengths = (
-            strengths_across_slices(graph, fine, max(sigma, 1)) if convert else graph.strengths
+            strengths_across_slices(graph, grid, max(sigma, 1)) if convert else graph.strengths
         )
         arrays: Any = graph.edges, strengths, graph.lengths, graph.areas, detail
         del graph, found
         release_memory()
-        return ChunkedHierarchy(basins, picture, count, *merge_by_gradient(*arrays))
+        tree = ChunkedHierarchy(basins, Tree(count, *merge_by_gradient(*arrays)), 0.5)
+    tree.picture = picture
+    return tree
 
 
-def _find_levels(picture: Picture, progress: bool) -> Levels:
-    tiling = Tiling(picture.samples.chunks[:-1], *[[0] * (len(picture.shape) - 2) + [HALO] * 2] * 2)
+def _find_levels(picture: Picture, grid: Grid, progress: bool) -> Levels:
+    tiling = Tiling(
+        picture.samples.chunks[:-1], *[[0] * (len(picture.shape) - 2) + [LEVELS_HALO] * 2] * 2
+    )
 
-    def scan(function: Callable[[Window], Any]) -> list[Any]:
+    def scan(function: Callable[[Excerpt], Any]) -> list[Any]:
         lazy = tiling.gather(functools.partial(_levels, function), picture.samples, picture.valid)
         return list(compute(lazy, title="range", progress=progress)[0].flat)
 
@@ -127,16 +129,14 @@ def _find_levels(picture: Picture, progress: bool) -> Levels:
         (count,) = compute(picture.valid.sum(), title="mask", progress=progress)
     if not count:
         raise ValueError("mask is empty: it selects no pixel")
-    return find_levels(
-        scan, picture.shape, int(count), with_noise=has_thick_slices(picture.spacing)
-    )
+    return find_levels(scan, picture.shape, int(count), with_noise=bool(grid.thick_axes))
 
 
-def _levels(function: Callable[[Window], Any], block: Block, pixels: Any, mask: Any) -> Any:
+def _levels(function: Callable[[Excerpt], Any], block: Block, pixels: Any, mask: Any) -> Any:
     if mask is None or mask.any():
         finite_range(pixels, "image", mask)
     corner = tuple(part.start for part in block.place)
-    return function(Window(frozen(as_pixel_type(pixels)), mask, block.own, corner))
+    return function(Excerpt(frozen(as_pixel_type(pixels)), mask, block.own, corner))
 
 
 def segment(

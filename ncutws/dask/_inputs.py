@@ -9,11 +9,11 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ncutws import _checks
-from ncutws._checks import ChannelAxis, Spacing
-from ncutws._describe import describe
-from ncutws._image import map_frames
-from ncutws._picture import Picture, described
+from ncutws._core import checks
+from ncutws._core.checks import ChannelAxis, Spacing
+from ncutws._core.describe import describe
+from ncutws._core.image import map_frames
+from ncutws._core.picture import Picture, described
 
 CHUNK_PIXELS = 1 << 22
 
@@ -38,14 +38,14 @@ def as_chunked(values: Any, name: str) -> da.Array:
         if isinstance(values, np.memmap):
             values = _Mapped(values)
         elif isinstance(values, np.ndarray) or not hasattr(values, "dtype"):
-            values = _checks.as_numbers(values, name)
+            values = checks.as_numbers(values, name)
         if 0 not in values.shape:
             values = from_store(values)
     if any(map(math.isnan, values.shape)):
         raise ValueError(f"{name} has chunks of unknown size; call compute_chunk_sizes() first")
     if 0 in values.shape:
         raise ValueError(f"{name} is empty: its shape is {values.shape}")
-    _checks.as_numbers(np.zeros(1, values.dtype), name)
+    checks.as_numbers(np.zeros(1, values.dtype), name)
     if np.ma.isMaskedArray(values._meta):
         raise TypeError(f"{name} is a masked array: pass its data, and its valid pixels as mask=")
     return values
@@ -72,7 +72,7 @@ def from_store(store: Any, side: int | None = None) -> da.Array:
 def as_grid(values: Any, name: str, shape: tuple[int, ...] | None = None) -> da.Array:
     array = as_chunked(values, name)
     if shape is not None:
-        _checks.check_shape(array.shape, shape, name)
+        checks.check_shape(array.shape, shape, name)
     check_dimensions(array.shape, name)
     return array
 
@@ -86,12 +86,12 @@ def as_mask(mask: Any, shape: tuple[int, ...]) -> da.Array | None:
     if mask is None:
         return None
     array = as_chunked(mask, "mask")
-    _checks.check_shape(array.shape, shape, "mask")
+    checks.check_shape(array.shape, shape, "mask")
     return array if array.dtype == bool else array.map_blocks(_inside, meta=array._meta != 0)
 
 
 def _inside(mask: np.ndarray) -> np.ndarray:
-    _checks.finite_range(mask, "mask")
+    checks.finite_range(mask, "mask")
     return mask != 0
 
 

@@ -12,14 +12,13 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ncutws._checks import check_connectivity
-from ncutws._grid import Connectivity
-from ncutws._threads import using_workers
+from ncutws._core.grid import Grid
+from ncutws._core.threads import using_workers
+from ncutws.basins import HALO, Window
 from ncutws.dask import _seams
 from ncutws.dask._blocks import Block, Tiling, compute
 from ncutws.dask._halo import with_halo
 from ncutws.dask._inputs import as_grid, as_mask
-from ncutws.dask._window import HALO, Window
 
 
 def rainfall(
@@ -56,9 +55,9 @@ def rainfall(
     """
     heights = as_grid(relief, "relief")
     inside = as_mask(mask, heights.shape)
-    connectivity = check_connectivity(connectivity, heights.ndim)
+    grid = Grid.of(heights.shape, connectivity)
     with using_workers(workers):
-        return Basins(heights, inside, connectivity, progress).labels
+        return Basins(heights, inside, grid, progress).labels
 
 
 class Basins:
@@ -72,17 +71,17 @@ class Basins:
         self,
         source: da.Array,
         mask: da.Array | None,
-        connectivity: Connectivity,
+        grid: Grid,
         progress: bool,
         derive: Callable[..., np.ndarray] | None = None,
         reach: Sequence[int] = (),
     ) -> None:
         halo = [HALO + each for each in reach] or HALO
         self.tiling = tiling = Tiling(source.chunks[: len(reach) or None], halo, halo)
-        self.arrays, self.open = (source, mask), functools.partial(_open, derive, connectivity)
-        surveys = tiling.gather(functools.partial(_survey, self.open), *self.arrays)
-        ties = with_halo(surveys, [(1, 1)] * surveys.ndim).map_blocks(
-            _seams.tie, keep_faces=derive is not None, chunks=surveys.chunks, meta=surveys._meta
+        self.arrays, self.open = (source, mask), functools.partial(_open, derive, grid)
+        summaries = tiling.gather(functools.partial(_summarize, self.open), *self.arrays)
+        ties = with_halo(summaries, [(1, 1)] * summaries.ndim).map_blocks(
+            _seams.tie, keep_faces=derive is not None, chunks=summaries.chunks, meta=summaries._meta
         )
         (found,) = compute(ties, title="basins", progress=progress)
         self.numbering, self.count = _seams.number(tiling, found)
@@ -101,22 +100,20 @@ class Basins:
         return self.tiling.gather(measure, *self.arrays, data=self.numbering)
 
 
-def _open(derive: Any, connectivity: Connectivity, block: Block, source: Any, mask: Any) -> Window:
+def _open(derive: Any, grid: Grid, block: Block, source: Any, mask: Any) -> Window:
     if derive is None:
-        return Window(block, source, mask, connectivity)
+        return Window(block.own, source, mask, grid)
     near = tuple(slice(max(part.start - HALO, 0), part.stop + HALO) for part in block.own)
     own = tuple(
         slice(part.start - around.start, part.stop - around.start)
         for part, around in zip(block.own, near, strict=True)
     )
     relief = derive(block._replace(own=near), source, mask)
-    return Window(
-        block._replace(own=own), relief, None if mask is None else mask[near], connectivity
-    )
+    return Window(own, relief, None if mask is None else mask[near], grid)
 
 
-def _survey(open_window: Callable[..., Window], *arguments: Any) -> Any:
-    return _seams.survey(open_window(*arguments))
+def _summarize(open_window: Callable[..., Window], *arguments: Any) -> Any:
+    return _seams.summarize(open_window(*arguments))
 
 
 def _label(open_window: Callable[..., Window], block: Block, *arrays: Any) -> np.ndarray:

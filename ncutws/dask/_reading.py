@@ -10,10 +10,10 @@ import dask.array as da
 import numpy as np
 
 from ncutws import io
-from ncutws._checks import check_integer
-from ncutws._extras import require
-from ncutws._files import PathLike
-from ncutws._picture import described
+from ncutws._core.checks import check_integer
+from ncutws._core.extras import require
+from ncutws._core.files import PathLike
+from ncutws._core.picture import described
 from ncutws.dask._inputs import from_store
 from ncutws.dask._zarr import read_zarr
 from ncutws.io import _reading

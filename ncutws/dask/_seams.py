@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ncutws._core.grouping import distinct_edges
+from ncutws.basins import Step, Window, layers
 from ncutws.dask._blocks import Tiling, box
-from ncutws.dask._halo import Step
-from ncutws.dask._window import Window, layers
-from ncutws.edges import components, distinct_edges
+from ncutws.graph import components
 
 MAX_INT32_LABEL = 2**31 - 1
 
@@ -22,13 +22,13 @@ class _Seams(NamedTuple):
     rows: np.ndarray
 
 
-class _Survey(NamedTuple):
+class _Summary(NamedTuple):
     seams: _Seams
-    faces: dict[Step, np.ndarray]  # as places among the shared sinks, or -1
+    faces: dict[Step, np.ndarray]  # as indices among the shared sinks, or -1
     rings: dict[Step, np.ndarray]
 
 
-def survey(window: Window) -> _Survey:
+def summarize(window: Window) -> _Summary:
     own, relief = window.own, window.relief
     following, nothing = np.ones(relief[own].shape[:-1], np.int64), np.empty(0, int)
     numbers = window.number(following, nothing, nothing)
@@ -36,31 +36,31 @@ def survey(window: Window) -> _Survey:
     faces = {step: window.sinks_of(part) for step, part in layers(own, relief.shape, 0).items()}
     rings = {step: window.sinks_of(part) for step, part in window.rings.items()}
     shared = np.flatnonzero(np.bincount(np.concatenate([[0], *faces.values()])))[1:]
-    places = np.full(numbers.shape[1], -1, np.int32)
-    places[shared] = np.arange(len(shared))
+    indices = np.full(numbers.shape[1], -1, np.int32)
+    indices[shared] = np.arange(len(shared))
     seams = _Seams(
         *(part.astype(np.int32) for part in (following - 1, shared, *numbers[:, shared]))
     )
-    sides = ({step: places[sinks] for step, sinks in each.items()} for each in (faces, rings))
-    return _Survey(seams, *sides)
+    sides = ({step: indices[sinks] for step, sinks in each.items()} for each in (faces, rings))
+    return _Summary(seams, *sides)
 
 
-def tie(surveys: np.ndarray, block_id: Step, keep_faces: bool) -> np.ndarray:
+def tie(summaries: np.ndarray, block_id: Step, keep_faces: bool) -> np.ndarray:
     """A chunk's seams, and for each neighbour the pairs of their shared sinks that are one.
 
     With `keep_faces`, also the later neighbours' faces.
     """
     centre = np.minimum(block_id, 1)
-    own, ties, faces = surveys[tuple(centre)], {}, {}
+    own, ties, faces = summaries[tuple(centre)], {}, {}
     for step, ring in own.rings.items():
-        other = surveys[tuple(centre + step)]
+        other = summaries[tuple(centre + step)]
         face = other.faces[tuple(-part for part in step)]
         pairs = np.stack([ring[ring >= 0], face[ring >= 0]], axis=1)
         nodes = max(len(own.seams.sinks), len(other.seams.sinks))
         ties[step] = distinct_edges(pairs, nodes)[0]
         if keep_faces and min(step) >= 0:
             faces[step] = face
-    return box((own.seams, ties, faces), surveys.ndim)
+    return box((own.seams, ties, faces), summaries.ndim)
 
 
 def number(tiling: Tiling, found: np.ndarray) -> tuple[np.ndarray, int]:
@@ -98,16 +98,20 @@ def number(tiling: Tiling, found: np.ndarray) -> tuple[np.ndarray, int]:
     labels = (least - np.searchsorted(later, least))[basins]
     following = before + 1 - np.searchsorted(later, before + 1)
     count = int(starts.sum()) - len(later)
-    # Place -1 is outside the mask.
-    known = np.empty(tiling.counts, object)
-    for index, (start, stop) in zip(chunks, itertools.pairwise(ends), strict=True):
-        known[index] = np.append(labels[start:stop], 0).astype(label_type(count))
+
+    # Each chunk's labels for its shared sinks, and a last 0 for index -1: outside the mask.
+    shared_labels: dict[Step, np.ndarray] = {
+        index: np.append(labels[start:stop], 0).astype(label_type(count))
+        for index, (start, stop) in zip(chunks, itertools.pairwise(ends), strict=True)
+    }
     numbering = np.empty(tiling.counts, object)
     for index, row, each in zip(chunks, rows, seams, strict=True):
-        faces = {
-            step: known[tuple(np.add(index, step))][face] for step, face in found[index][2].items()
-        }
-        numbering[index] = (following[row], each.sinks, known[index][:-1]), faces
+        _, _, later_faces = found[index]
+        face_labels = {}
+        for step, face in later_faces.items():
+            neighbour = tuple(np.add(index, step).tolist())
+            face_labels[step] = shared_labels[neighbour][face]
+        numbering[index] = (following[row], each.sinks, shared_labels[index][:-1]), face_labels
     return numbering, count
 
 

@@ -6,17 +6,23 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ncutws import _checks
-from ncutws._checks import Spacing
-from ncutws._threads import using_workers
-from ncutws.dask._blocks import Block, Tiling, compute, local_labels, look_up
+from ncutws._core import checks
+from ncutws._core.checks import Spacing
+from ncutws._core.grid import Grid
+from ncutws._core.threads import using_workers
+from ncutws.basins import (
+    dissolve_basins,
+    exact_in_float64,
+    find_saddles,
+    local_labels,
+    split_basins,
+)
+from ncutws.dask._blocks import Block, Tiling, compute, look_up
 from ncutws.dask._graph import check_nodes
 from ncutws.dask._inputs import as_grid, as_mask
 from ncutws.dask._rainfall import Basins
 from ncutws.dask._zones import MAX_BOX_PIXELS, Crop, redraw_zones
-from ncutws.edges import components
-from ncutws.flooding import dissolve_basins, make_grid, split_basins
-from ncutws.passes import exact_in_float64, find_passes, spread_labels
+from ncutws.graph import components, spread_labels
 
 
 def watershed(
@@ -58,52 +64,50 @@ def watershed(
     marks, inside = as_grid(markers, "markers", heights.shape), as_mask(mask, heights.shape)
     if marks.dtype.kind == "f":
         raise TypeError(f"markers must be integers, not of dtype {marks.dtype}")
-    connectivity = _checks.check_connectivity(connectivity, heights.ndim)
-    steps = _checks.check_spacing(spacing, heights.ndim)
-    grid_of = functools.partial(make_grid, connectivity=connectivity, spacing=steps)
+    grid = Grid.of(heights.shape, connectivity, spacing)
     with using_workers(workers):
-        found = Basins(heights, inside, connectivity, progress)
+        found = Basins(heights, inside, grid, progress)
         check_nodes(found.count)
-        basins, seeds, values = _seed_basins(found, heights, marks, grid_of, progress)
+        basins, seeds, values = _seed_basins(found, heights, marks, grid, progress)
 
         lazy = Tiling(basins.chunks, 0, 1).gather(
-            functools.partial(_passes, connectivity), basins, heights
+            functools.partial(_saddles, grid), basins, heights
         )
-        parts = compute(lazy, title="passes", progress=progress)[0].flat
-        edges, passes = (np.concatenate(column) for column in zip(*parts, strict=True))
+        parts = compute(lazy, title="saddles", progress=progress)[0].flat
+        edges, saddles = (np.concatenate(column) for column in zip(*parts, strict=True))
         del parts
-        owners, lakes, water = spread_labels(edges, passes, seeds)
-        if (tied := lakes[1:] != 0).any():
+        owners, pools, water = spread_labels(edges, saddles, seeds)
+        if (tied := pools[1:] != 0).any():
             within = tied[edges[:, 0]] & tied[edges[:, 1]]
             zones = np.append(np.int32(0), (components(edges[within], len(tied))[0] + 1) * tied)
-            dissolve = functools.partial(_dissolve, grid_of)
-            basins, _ = redraw_zones(dissolve, basins, zones, (lakes, water), (heights,), progress)
+            dissolve = functools.partial(_dissolve, grid)
+            basins, _ = redraw_zones(dissolve, basins, zones, (pools, water), (heights,), progress)
     wide = values.dtype if values.itemsize == 8 else np.int64
     narrow = values.min() >= -(2**31) and values.max() < 2**31
     return look_up(basins, np.insert(values, 0, 0).astype(np.int32 if narrow else wide)[owners])
 
 
 def _seed_basins(
-    found: Basins, relief: da.Array, markers: da.Array, grid_of: Any, progress: bool
+    found: Basins, relief: da.Array, markers: da.Array, grid: Grid, progress: bool
 ) -> tuple[da.Array, np.ndarray, np.ndarray]:
-    """Basins, each with at most one marker; its place among the markers' values, from 1; those."""
+    """Basins, each with at most one marker; its index among the markers' values, from 1; those."""
     basins, count = found.labels, found.count
     lazy = Tiling(basins.chunks).gather(_marked, basins, markers)
     parts = compute(lazy, title="markers", progress=progress)[0].flat
     marked, values = (np.concatenate(column) for column in zip(*parts, strict=True))
     if not len(marked):
         raise ValueError("there are no markers: markers is 0 everywhere inside the mask")
-    values, places = np.unique(values, return_inverse=True)
+    values, indices = np.unique(values, return_inverse=True)
     seeds, shared = np.zeros(count + 1, np.int32), np.zeros(count + 1, bool)
-    seeds[marked] = places + 1
-    shared[marked[seeds[marked] != places + 1]] = True
+    seeds[marked] = indices + 1
+    shared[marked[seeds[marked] != indices + 1]] = True
     if not shared.any():
         return basins, seeds[1:], values
     # Each marker that shares a basin gets a new one.
-    rivals = np.unique(places[shared[marked]])
+    rivals = np.unique(indices[shared[marked]])
     check_nodes(count + len(rivals))
     zones = np.arange(count + 1, dtype=np.int32) * shared
-    split = functools.partial(_split, grid_of, values[rivals], count + 1)
+    split = functools.partial(_split, grid, values[rivals], count + 1)
     basins, complete = redraw_zones(split, basins, zones, (shared,), (relief, markers), progress)
     if not complete:
         raise ValueError(
@@ -116,33 +120,33 @@ def _seed_basins(
 def _marked(_: Block, basins: np.ndarray, markers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct pairs of a basin and a marker in it."""
     chosen = (markers != 0) & (basins != 0)
-    values, places = np.unique(markers[chosen], return_inverse=True)
-    pairs = np.unique(basins[chosen].astype(np.int64) << 32 | places)
+    values, indices = np.unique(markers[chosen], return_inverse=True)
+    pairs = np.unique(basins[chosen].astype(np.int64) << 32 | indices)
     return pairs >> 32, values[pairs & 0xFFFFFFFF]
 
 
-def _split(grid_of: Any, values: np.ndarray, first: int, crop: Crop) -> np.ndarray:
+def _split(grid: Grid, values: np.ndarray, first: int, crop: Crop) -> np.ndarray:
     """The marker ``values[i]`` takes its part of a shared basin as the new basin first + i."""
     (shared,), (relief, markers), basins = crop.tables, crop.arrays, crop.basins
-    places = np.flatnonzero((markers != 0) & shared[basins])
-    pieces = len(crop.names) + np.searchsorted(values, markers.reshape(-1)[places])
-    heights = _checks.as_relief(relief, basins != 0)[0]
-    split_basins(grid_of(basins.shape), heights, basins, places, pieces)
+    indices = np.flatnonzero((markers != 0) & shared[basins])
+    pieces = len(crop.names) + np.searchsorted(values, markers.reshape(-1)[indices])
+    heights = checks.as_relief(relief, basins != 0)[0]
+    split_basins(grid.resized(basins.shape), heights, basins, indices, pieces)
     return np.append(crop.names, first + np.arange(len(values)))
 
 
-def _dissolve(grid_of: Any, crop: Crop) -> np.ndarray:
-    heights = _checks.as_relief(crop.arrays[0], crop.basins != 0)[0]
-    dissolve_basins(grid_of(heights.shape), heights, crop.basins, *crop.tables)
+def _dissolve(grid: Grid, crop: Crop) -> np.ndarray:
+    heights = checks.as_relief(crop.arrays[0], crop.basins != 0)[0]
+    dissolve_basins(grid.resized(heights.shape), heights, crop.basins, *crop.tables)
     return crop.names
 
 
-def _passes(connectivity: int, _: Block, window: Any, relief: Any) -> tuple[np.ndarray, np.ndarray]:
+def _saddles(grid: Grid, _: Block, window: Any, relief: Any) -> tuple[np.ndarray, np.ndarray]:
     labels, values = local_labels(window)
     if not len(values):
         return np.empty((0, 2), np.int32), np.empty(0)
-    heights = _checks.as_relief(relief, labels != 0)[0]
+    heights = checks.as_relief(relief, labels != 0)[0]
     if exact_in_float64(heights) is not heights:
-        raise ValueError("relief holds integers beyond 2**53, which passes cannot tell apart")
-    edges, passes = find_passes(labels, len(values), connectivity, heights)
-    return (values - 1).astype(np.int32)[edges], passes
+        raise ValueError("relief holds integers beyond 2**53, which saddles cannot tell apart")
+    edges, saddles = find_saddles(labels, len(values), heights, grid.resized(labels.shape))
+    return (values - 1).astype(np.int32)[edges], saddles

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ncutws._describe import label_picture
-from ncutws._extras import require
-from ncutws._files import PathLike, copy_permissions, partial_beside, uninterrupted
-from ncutws._threads import using_workers
+from ncutws._core.describe import label_picture
+from ncutws._core.extras import require
+from ncutws._core.files import PathLike, copy_permissions, partial_beside, uninterrupted
+from ncutws._core.threads import using_workers
 from ncutws.dask._blocks import compute
 from ncutws.dask._inputs import as_chunked, check_dimensions
 from ncutws.dask._zarr import label_attributes

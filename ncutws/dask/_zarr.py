@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ncutws._describe import arrange, axis_letters, describe, even_step, without_missing
-from ncutws._extras import require
-from ncutws._picture import Picture
+from ncutws._core.describe import arrange, axis_letters, describe, even_step, without_missing
+from ncutws._core.extras import require
+from ncutws._core.picture import Picture
 from ncutws.io._reading import is_zarr
 from ncutws.io._refusals import UnsuitableError, check_series, several_images
 from ncutws.io._units import converted, full_name

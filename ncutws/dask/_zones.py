@@ -8,12 +8,10 @@ import dask
 import dask.array as da
 import numpy as np
 
-from ncutws._checks import frozen
-from ncutws._grid import as_slices, relabel
-from ncutws._kernels.outlines import grow_boxes
-from ncutws._threads import using_workers
-from ncutws.dask._blocks import Block, Tiling, compute, local_labels, look_up
-from ncutws.edges import sum_by
+from ncutws._core.grouping import relabel, sum_by
+from ncutws._core.threads import using_workers
+from ncutws.basins import find_boxes, local_labels
+from ncutws.dask._blocks import Block, Tiling, compute, look_up
 
 MAX_BOX_PIXELS = 1 << 27
 
@@ -96,22 +94,18 @@ def _find_boxes(tiling: Tiling, zones: da.Array, progress: bool) -> tuple[np.nda
 
 def _boxes(block: Block, zones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     labels, names = local_labels(zones)
-    boxes = np.zeros((len(names) + 1, 2, 3), np.int32)
-    boxes[:, 0] = np.iinfo(np.int32).max
-    grow_boxes(as_slices(frozen(labels)), boxes)
-    corner = np.array([part.start for part in block.place])
-    return names, boxes[1:, :, :: 2 if zones.ndim == 2 else 1] + corner
+    return names, find_boxes(labels, len(names)) + np.array([part.start for part in block.place])
 
 
 def _redraw_crop(task: Any, basins: np.ndarray, *arrays: np.ndarray) -> dict[Any, Any]:
-    """For each chunk that the `members` touch, their pixels' flat places and new basins."""
+    """For each chunk that the `members` touch, their pixels' flat indices and new basins."""
     redraw, starts, corner, members, rows = task
     with using_workers(1):
         numbers, present = local_labels(basins)
         names = np.append(0, present)
-        places = np.searchsorted(names, members)
+        indices = np.searchsorted(names, members)
         chosen, *tables = (
-            sum_by(places, row, len(names)) for row in (np.ones(len(members), bool), *rows)
+            sum_by(indices, row, len(names)) for row in (np.ones(len(members), bool), *rows)
         )
         redrawn = relabel(numbers, chosen)
         names = redraw(Crop(numbers, names, tables, arrays)).astype(basins.dtype)
@@ -129,13 +123,13 @@ def _redraw_crop(task: Any, basins: np.ndarray, *arrays: np.ndarray) -> dict[Any
         part = tuple(slice(max(low, 0), high) for low, high in zip(lows, highs, strict=True))
         pixels = np.nonzero(redrawn[part])
         moved = tuple(along - min(low, 0) for along, low in zip(pixels, lows, strict=True))
-        places = np.ravel_multi_index(moved, tuple(np.subtract(highs, lows)))
-        patches[index] = places.astype(np.int32), names[numbers[part][pixels]]
+        indices = np.ravel_multi_index(moved, tuple(np.subtract(highs, lows)))
+        patches[index] = indices.astype(np.int32), names[numbers[part][pixels]]
     return patches
 
 
 def _patch(block: Block, target: np.ndarray) -> np.ndarray:
     result = target.copy() if block.data else target
-    for places, labels in block.data:
-        result.reshape(-1)[places] = labels
+    for indices, labels in block.data:
+        result.reshape(-1)[indices] = labels
     return result

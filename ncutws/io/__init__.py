@@ -1,6 +1,6 @@
 """Reading images as people save them, and writing labels, tables and outlines."""
 
-from ncutws._picture import Picture
+from ncutws._core.picture import Picture
 from ncutws.io._outlines import to_geojson, write_geojson
 from ncutws.io._reading import read_image, read_picture
 from ncutws.io._refusals import MAX_PIXELS, TooLargeError

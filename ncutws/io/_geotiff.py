@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from ncutws._extras import require
-from ncutws._picture import Place
+from ncutws._core.extras import require
+from ncutws._core.picture import Place
 from ncutws.io._calibration import Calibration
 
 _SCALE, _TIE_POINTS, _MATRIX, _KEYS, _NUMBERS, _TEXTS = 33550, 33922, 34264, 34735, 34736, 34737

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import as_numbers, check_grid
-from ncutws._describe import label_picture
-from ncutws._files import PathLike, atomic_write
-from ncutws._kernels.outlines import find_pieces, trace_rings
-from ncutws._picture import Picture
-from ncutws._regions import compact_labels
+from ncutws._core.checks import as_numbers, check_grid
+from ncutws._core.describe import label_picture
+from ncutws._core.files import PathLike, atomic_write
+from ncutws._core.labels import compact_labels
+from ncutws._core.picture import Picture
+from ncutws.io._kernels import find_pieces, trace_rings
 
 Projection = Callable[[np.ndarray], np.ndarray]
 

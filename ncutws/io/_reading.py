@@ -13,11 +13,11 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from PIL import Image
 
-from ncutws._checks import check_integer
-from ncutws._describe import pillow_samples, without_missing
-from ncutws._extras import require
-from ncutws._files import PathLike
-from ncutws._picture import Picture, Time, described, from_samples
+from ncutws._core.checks import check_integer
+from ncutws._core.describe import pillow_samples, without_missing
+from ncutws._core.extras import require
+from ncutws._core.files import PathLike
+from ncutws._core.picture import Picture, Time, described, from_samples
 from ncutws.io._orientation import upright
 from ncutws.io._refusals import (
     MAX_PIXELS,

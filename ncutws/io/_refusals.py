@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
-from ncutws._files import PathLike
+from ncutws._core.files import PathLike
 
 MAX_PIXELS = 500_000_000
 

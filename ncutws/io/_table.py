@@ -5,16 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws import _checks
-from ncutws._checks import ChannelAxis
-from ncutws._describe import describe, stated
-from ncutws._files import PathLike, atomic_write
-from ncutws._grid import as_slices
-from ncutws._image import ImageLike, as_image, picture_under
-from ncutws._kernels.outlines import grow_boxes
-from ncutws._regions import compact_labels
-from ncutws._threads import bands, using_workers
-from ncutws.graph import measure_regions
+from ncutws._core import checks
+from ncutws._core.checks import ChannelAxis
+from ncutws._core.describe import describe, stated
+from ncutws._core.files import PathLike, atomic_write
+from ncutws._core.image import ImageLike, as_image, picture_under
+from ncutws._core.labels import compact_labels
+from ncutws._core.threads import bands, using_workers
+from ncutws.basins import find_boxes, measure_regions
 
 
 def region_table(
@@ -51,7 +49,7 @@ def region_table(
     ([1, 5], [2, 3], [15.0, 40.0])
     """
     if (known := stated(image)) and (picture := describe(known, channel_axis)).time is not None:
-        _checks.check_shape(picture.shape, np.shape(labels), "image")
+        checks.check_shape(picture.shape, np.shape(labels), "image")
         pairs = zip(np.asarray(labels), picture.frames(), strict=True)
         tables = [region_table(*pair, workers=workers) for pair in pairs]
         frames = np.arange(len(tables)).repeat([len(table["label"]) for table in tables])
@@ -68,10 +66,7 @@ def region_table(
                 pixels, inside = (pixels, inside) if inside.any() else (np.zeros_like(pixels), None)
             source = as_image(pixels, -1, inside, fill=False)
         areas, centroids, means = measure_regions(numbers, source)
-    boxes = np.zeros((len(values), 2, 3), np.int32)
-    boxes[:, 0] = _checks.MAX_PIXELS
-    grow_boxes(as_slices(numbers), boxes)
-    boxes = boxes[1:, :, :: 2 if numbers.ndim == 2 else 1]
+    boxes = find_boxes(numbers, len(values) - 1)
     columns = {"label": values[1:], "area": areas}
     for name, measure in ("centroid", centroids), ("start", boxes[:, 0]), ("stop", boxes[:, 1]):
         for axis, column in zip("zyx"[-numbers.ndim :], measure.T, strict=True):

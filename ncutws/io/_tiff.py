@@ -9,8 +9,8 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from ncutws._describe import arrange, is_alpha, may_be_channels, without_missing
-from ncutws._picture import Picture
+from ncutws._core.describe import arrange, is_alpha, may_be_channels, without_missing
+from ncutws._core.picture import Picture
 from ncutws.io._calibration import read_calibration
 from ncutws.io._geotiff import read_place
 from ncutws.io._orientation import upright

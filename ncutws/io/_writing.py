@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws import _checks
-from ncutws._checks import Spacing
-from ncutws._describe import label_picture
-from ncutws._files import PathLike, atomic_write
+from ncutws._core import checks
+from ncutws._core.checks import Spacing
+from ncutws._core.describe import label_picture
+from ncutws._core.files import PathLike, atomic_write
 
 MAX_JPEG_SIDE = 65500
 _MAX_PNG_SIDE = 1_000_000  # libpng's limit
@@ -55,17 +55,17 @@ def write_labels(
 
     if Path(path).suffix.lower() not in (".tif", ".tiff"):
         raise ValueError(f"labels are written as TIFF, but {path} does not end in .tif")
-    array = _checks.as_numbers(labels, "labels")
+    array = checks.as_numbers(labels, "labels")
     picture = label_picture(labels, array, like, spacing, unit)
-    _checks.check_grid(picture.frame_shape, "labels", (2, 3))
+    checks.check_grid(picture.frame_shape, "labels", (2, 3))
     if array.dtype.kind not in "biu":
         raise TypeError(f"labels must be integers, not of dtype {array.dtype}")
-    low, high = map(int, _checks.finite_range(array, "labels"))
+    low, high = map(int, checks.finite_range(array, "labels"))
     fitting = (np.uint16, np.int32, np.uint32, np.int64, np.uint64)
     dtype = next(t for t in fitting if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
-    steps = _checks.check_spacing(picture.spacing, len(picture.frame_shape))
+    steps = checks.check_spacing(picture.spacing, len(picture.frame_shape))
     for step in steps[-2:]:  # TIFF stores their inverses as fractions of 32 bits
-        _checks.check_number(step, "spacing within a slice", 1e-9, 1e9)
+        checks.check_number(step, "spacing within a slice", 1e-9, 1e9)
     metadata: dict[str, Any] = {"min": low, "max": high}
     if picture.spacing is not None:
         metadata["unit"] = _escaped(picture.unit or "pixel")
@@ -115,7 +115,7 @@ def write_image(path: PathLike, picture: ArrayLike) -> None:
     """
     import imagecodecs
 
-    array, suffix = _checks.as_numbers(picture, "picture"), Path(path).suffix.lower()
+    array, suffix = checks.as_numbers(picture, "picture"), Path(path).suffix.lower()
     if suffix not in (".png", ".jpg", ".jpeg"):
         raise ValueError(f"pictures are written as .png or .jpg, but the path is {path}")
     png = suffix == ".png"
@@ -128,7 +128,7 @@ def write_image(path: PathLike, picture: ArrayLike) -> None:
             f"picture has shape {array.shape}, but a JPEG has at most {MAX_JPEG_SIDE} pixels a "
             f"side, and a PNG {_MAX_PNG_SIDE}"
         )
-    array = _checks.frozen(array)
+    array = checks.frozen(array)
     if png:
         encoded = imagecodecs.png_encode(array, level=1, filter=imagecodecs.PNG.FILTER.UP)
     else:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import as_labels
+from ncutws._core.checks import as_labels
 from ncutws.metrics._thinning import skeleton
 
 

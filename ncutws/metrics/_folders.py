@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import ncutws
-from ncutws._files import PathLike
+from ncutws._core.files import PathLike
 from ncutws.io._reading import read_label_picture
 from ncutws.metrics._inputs import fills_areas
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import as_labels, as_numbers, check_integer, check_shape
+from ncutws._core.checks import as_labels, as_numbers, check_integer, check_shape
 from ncutws.metrics._boundaries import label_edges
 
 MAX_THRESHOLDS = 10_000

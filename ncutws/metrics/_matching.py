@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ncutws._kernels import matching
+from ncutws.metrics._kernels import matching
 from ncutws.metrics._thinning import set_pixels, thin_packed
 
 MAX_PAIRS = 100_000_000  # 16 bytes each

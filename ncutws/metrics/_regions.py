@@ -7,8 +7,8 @@ import numpy as np
 import scipy.linalg  # noqa: F401  (first: two threads that reach it indirectly can deadlock)
 from scipy import ndimage, sparse
 
-from ncutws._kernels.overlaps import number_roots, open_cells, sum_overlaps
-from ncutws._regions import compact_labels
+from ncutws._core.labels import compact_labels
+from ncutws.metrics._kernels.overlaps import number_roots, open_cells, sum_overlaps
 
 
 @dataclass(frozen=True)

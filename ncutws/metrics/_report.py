@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ncutws._extras import require
-from ncutws._files import PathLike, atomic_write
+from ncutws._core.extras import require
+from ncutws._core.files import PathLike, atomic_write
 from ncutws.metrics._boundaries import BoundaryScores
 from ncutws.metrics._scoring import Evaluation
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import check_number
-from ncutws._files import PathLike
-from ncutws._progress import progress_bar
-from ncutws._threads import parallel_map, using_workers
+from ncutws._core.checks import check_number
+from ncutws._core.files import PathLike
+from ncutws._core.progress import progress_bar
+from ncutws._core.threads import parallel_map, using_workers
 from ncutws.metrics import _folders
 from ncutws.metrics._boundaries import (
     BoundaryScores,

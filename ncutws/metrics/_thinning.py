@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ncutws._kernels.thinning import thin_words
+from ncutws.metrics._kernels.thinning import thin_words
 
 
 def thin_packed(binary: np.ndarray) -> np.ndarray:

@@ -5,10 +5,10 @@ import math
 
 import numpy as np
 
-from ncutws._checks import check_integer, check_number, frozen
-from ncutws._grid import relabel
-from ncutws._progress import progress_bar
-from ncutws._threads import serial_blas, using_workers
+from ncutws._core.checks import check_integer, check_number, frozen
+from ncutws._core.grouping import label_table, relabel
+from ncutws._core.progress import progress_bar
+from ncutws._core.threads import serial_blas, using_workers
 from ncutws.graph import RegionGraph
 from ncutws.hierarchy import Hierarchy
 from ncutws.ncut.affinity import weigh
@@ -93,7 +93,7 @@ def normalized_cut(
                 finished.append(part)
                 bar.update(int(part.areas.sum()))
         regions, (merges, levels) = recursion.regions(finished, graph.n_nodes), recursion.cuts()
-        labels = relabel(graph.labels, np.append(np.int32(0), regions + 1))
+        labels = relabel(graph.labels, label_table(regions))
         return Hierarchy(frozen(labels), regions[merges], levels, default_level=0)
 
 

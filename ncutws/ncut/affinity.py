@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ncutws._checks import frozen
-from ncutws._kernels import cuts
-from ncutws._threads import bands, parallel_map
-from ncutws.edges import contract_edges, edges_within, subgraphs, sum_around, sum_by
-from ncutws.graph import RegionGraph
+from ncutws._core.checks import frozen
+from ncutws._core.threads import bands, parallel_map
+from ncutws.graph import RegionGraph, SummedGraph, edges_within, sum_around
+from ncutws.ncut import _kernels as cuts
 
 _LEAST_EXPONENT = -300.0  # a weight never underflows, so every node with a neighbour has mass
 _FLAT_SHARE, _FLAT_PIXELS = 0.004, 200
@@ -17,22 +16,19 @@ _SAMPLES = 20_000
 
 
 @dataclass
-class Affinities:
-    """A graph whose nodes are connected groups of basins."""
+class Affinities(SummedGraph):
+    """A graph whose nodes are connected groups of basins. Contraction keeps every cut's Ncut."""
 
-    edges: np.ndarray
+    NODE_SUMS, EDGE_SUMS = ("loops", "areas"), ("weights", "touching")
+
     weights: np.ndarray
     touching: np.ndarray  # whether an edge joins nodes that share a border
     loops: np.ndarray  # weight inside each node, counted from both ends
     areas: np.ndarray
-    basins: np.ndarray  # one basin of each node
 
     def __post_init__(self) -> None:
         self.degrees = sum_around(self.edges, self.weights, len(self))
         self.volumes = self.degrees + self.loops
-
-    def __len__(self) -> int:
-        return len(self.areas)
 
     def heaviest_contacts(self) -> tuple[np.ndarray, np.ndarray]:
         """Each node's most similar touching neighbour, or itself, and the weight to it."""
@@ -40,27 +36,9 @@ class Affinities:
         cuts.heaviest_contacts(frozen(self.edges), self.weights, self.touching, partners, heaviest)
         return partners, heaviest
 
-    def contract(self, groups: np.ndarray, count: int) -> "Affinities":
-        """One node for each group. A cut between groups keeps its exact Ncut."""
-        edges, places = contract_edges(self.edges, groups, count)
-        sums = sum_by(places, self.weights, len(edges) + count)
-        weights, inside = sums[: len(edges)], sums[len(edges) :]
-        touching = sum_by(places, self.touching, len(edges) + count)[: len(edges)]
-        loops = sum_by(groups, self.loops, count) + 2 * inside
-        areas, basins = sum_by(groups, self.areas, count), np.empty(count, np.int32)
-        basins[groups] = self.basins
-        return Affinities(edges, weights, touching, loops, areas, basins)
-
-    def split(self, groups: np.ndarray, count: int) -> list["Affinities"]:
-        """The subgraph of each group."""
-        return [
-            Affinities(
-                edges,
-                *(column[kept] for column in (self.weights, self.touching)),
-                *(column[nodes] for column in (self.loops, self.areas, self.basins)),
-            )
-            for nodes, kept, edges in subgraphs(self.edges, groups, count)
-        ]
+    def _absorb(self, columns: dict[str, np.ndarray], name: str, inside: np.ndarray) -> None:
+        if name == "weights":
+            columns["loops"] += 2 * inside
 
 
 def weigh(
@@ -91,7 +69,7 @@ def weigh(
     touching = np.zeros(len(edges), bool)
     touching[: len(graph.edges)] = True
     basins = np.arange(graph.n_nodes, dtype=np.int32)
-    return Affinities(edges, weights, touching, loops, graph.areas, basins)
+    return Affinities(basins, edges, weights, touching, loops, graph.areas)
 
 
 def typical_step(graph: RegionGraph) -> float:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ncutws._checks import frozen
-from ncutws._kernels.cuts import all_but_largest_piece, best_threshold, ncut_of
+from ncutws._core.checks import frozen
+from ncutws.ncut._kernels import all_but_largest_piece, best_threshold, ncut_of
 from ncutws.ncut.affinity import Affinities
 from ncutws.spectral import smallest_eigenvectors
 

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ncutws.edges import components
-from ncutws.graph import RegionGraph
-from ncutws.linkage import ascending, single_linkage
+from ncutws._core.grouping import ascending
+from ncutws.graph import RegionGraph, components, single_linkage
 from ncutws.ncut.affinity import Affinities
 from ncutws.ncut.bisection import bisect, connected_side, ncut_value
 
@@ -51,30 +50,36 @@ class Recursion:
     ncuts: list[float] = field(default_factory=list)
 
     def glue(self, part: Affinities, pairs: np.ndarray) -> Affinities:
-        self.joined.append(part.basins[pairs])
-        return part.contract(*components(pairs, len(part)))
+        self.joined.append(part.members[pairs])
+        return part.contract(*components(pairs, len(part)))[0]
 
     def coarsen(self, part: Affinities, node_limit: int, loosest: float) -> Affinities:
         """Glue nodes to their most similar neighbours: specks, then the most tightly bound.
 
         A node that could be a region, being large and bound more loosely than `loosest`, stays.
         """
-        crumb, contracting = 0, len(part) > node_limit
+        crumb_size, is_large = 0, len(part) > node_limit
         while True:
             partners, heaviest = part.heaviest_contacts()
             volumes = np.maximum(part.volumes, np.finfo(float).tiny)
-            small = (part.areas < self.min_size) & (heaviest > 0)
-            specks = small & ((part.degrees < loosest * volumes) | (part.areas < crumb))
             bonds = heaviest / volumes
-            bound = np.flatnonzero(~specks & (small | (bonds > loosest)))
-            spared = max(len(bound) // 4, len(bound) + specks.sum() + node_limit - len(part))
-            bound = bound[ascending(bonds[bound])[spared:]]
-            chosen = np.concatenate([np.flatnonzero(specks), bound])
+            is_small = (part.areas < self.min_size) & (heaviest > 0)
+            # A speck would be cut off first, and yet may not be a region.
+            is_speck = is_small & ((part.degrees < loosest * volumes) | (part.areas < crumb_size))
+            candidates = np.flatnonzero(~is_speck & (is_small | (bonds > loosest)))
+
+            # Glue no more than it takes to reach the limit, and in one round three in four at most.
+            surplus = len(part) - node_limit - np.count_nonzero(is_speck)
+            spared = max(len(candidates) - surplus, len(candidates) // 4)
+            tightest = candidates[ascending(bonds[candidates])[spared:]]
+            chosen = np.concatenate([np.flatnonzero(is_speck), tightest])
             if not len(chosen):
                 return part
             part = self.glue(part, np.stack([chosen, partners[chosen]], axis=1))
+
+            # Near the limit, further rounds only clear away specks and the crumbs that are left.
             if len(part) < 1.1 * node_limit:
-                node_limit, crumb = len(part), self.min_size // 16 * contracting
+                node_limit, crumb_size = len(part), self.min_size // 16 if is_large else 0
 
     def run(self, parts: list[Affinities]) -> Iterator[Affinities]:
         """Cut some connected parts, and yield each finished region."""
@@ -132,7 +137,7 @@ class Recursion:
         strong = part.weights > _DISCONNECTED * np.minimum(*part.volumes.take(part.edges).T)
         pieces, count = components(part.edges.compress(strong & part.touching, 0), len(part))
         while count > 1:
-            coarse = part.contract(pieces, count)
+            coarse, _ = part.contract(pieces, count)
             unfit = (coarse.areas < self.min_size) | (
                 coarse.degrees > _DISCONNECTED * coarse.volumes
             )
@@ -147,13 +152,13 @@ class Recursion:
         count = int(sides.max()) + 1
         contacts = part.edges.compress(part.touching, 0)
         tree = single_linkage(sides.take(contacts), -part.weights[part.touching], count)
-        self.parted.append(part.basins[contacts[tree[::-1]]])
+        self.parted.append(part.members[contacts[tree[::-1]]])
         self.ncuts += [ncut] * len(tree)
         return part.split(sides, count)
 
     def regions(self, finished: list[Affinities], n_basins: int) -> np.ndarray:
         """The region of each basin, from 0."""
-        chains = (np.stack([part.basins[1:], part.basins[:-1]], axis=1) for part in finished)
+        chains = (np.stack([part.members[1:], part.members[:-1]], axis=1) for part in finished)
         return components(np.concatenate([*self.joined, *chains]), n_basins)[0]
 
     def cuts(self) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from ncutws._extras import require
+from ncutws._core.extras import require
 
 _PREFIX = "ncutws."
 

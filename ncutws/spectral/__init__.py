@@ -8,8 +8,8 @@ import functools
 
 import numpy as np
 
-from ncutws._checks import frozen
-from ncutws.edges import neighbour_lists, sum_around
+from ncutws._core.checks import frozen
+from ncutws.graph import neighbour_lists, sum_around
 from ncutws.spectral._factorised import solve_factorised
 
 _FACTOR_NODES = 60_000

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from ncutws._kernels.eigen_direct import Factor, eliminate, lanczos, sort_columns
-from ncutws._kernels.eigen_order import SCRATCH_ROWS, order_by_degree
+from ncutws.spectral._kernels.factor import Factor, eliminate, lanczos, sort_columns
+from ncutws.spectral._kernels.ordering import SCRATCH_ROWS, order_by_degree
 
 _FACTOR_WORK = 1000  # per stored weight; past this, multigrid is faster
 _FACTOR_SHIFT = 1e-20  # the factorisation subtracts nothing, so it bears a tiny one
 _LANCZOS_STEPS, _LANCZOS_RESTARTS = 40, 5
 
-Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # compressed: starts, columns and weights
+SparseRows = tuple[np.ndarray, np.ndarray, np.ndarray]  # compressed: starts, columns and weights
 
 
 def solve_factorised(
-    graph: Rows, masses: np.ndarray, largest: float, guess: np.ndarray, tolerance: float
+    graph: SparseRows, masses: np.ndarray, largest: float, guess: np.ndarray, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Lanczos steps with the inverse. None if that is too costly, or does not converge."""
     total = float(masses.sum())
@@ -38,7 +38,7 @@ def solve_factorised(
 
 
 def _factorise(
-    graph: Rows, unit: float, masses: np.ndarray
+    graph: SparseRows, unit: float, masses: np.ndarray
 ) -> tuple[Factor, np.ndarray, np.ndarray] | None:
     """The factor for the weights divided by `unit`, its order of nodes, and each node's rank."""
     starts, links, weights = graph

@@ -7,8 +7,8 @@ import scipy.linalg
 import scipy.sparse
 import scipy.sparse.linalg
 
-from ncutws._threads import serial_blas
-from ncutws.spectral._factorised import Rows
+from ncutws._core.threads import serial_blas
+from ncutws.spectral._factorised import SparseRows
 
 _DENSE_NODES = 300
 _DIRECT_NODES = 1500  # the multigrid's coarsest level, which is factorised
@@ -20,7 +20,7 @@ Preconditioner = Callable[[np.ndarray], np.ndarray]
 
 
 def solve_symmetric(
-    graph: Rows,
+    graph: SparseRows,
     degrees: np.ndarray,
     root: np.ndarray,
     largest: float,

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws import _checks
-from ncutws._checks import ChannelAxis, Seed, Spacing, frozen
-from ncutws._image import ImageLike
-from ncutws._progress import progress_bar
-from ncutws._threads import bands, parallel_map, using_workers, worker_count
-from ncutws.cracks import Cracks
-from ncutws.features import MAX_SIGMA
-from ncutws.intensity import without_specks
+from ncutws._core import checks
+from ncutws._core.checks import ChannelAxis, Seed, Spacing, frozen
+from ncutws._core.grid import Grid
+from ncutws._core.image import ImageLike
+from ncutws._core.progress import progress_bar
+from ncutws._core.threads import bands, parallel_map, using_workers, worker_count
+from ncutws.basins import Cracks
+from ncutws.features import MAX_SIGMA, without_specks
 from ncutws.stochastic import _tree
 from ncutws.stochastic._density import parzen, sharpen, unit_heights
 from ncutws.stochastic._levels import Level, enlarge
@@ -72,21 +72,21 @@ def bagging_watershed(
     >>> int(bagging_watershed(relief, rng=0)[20].argmax()) in (32, 33)
     True
     """
-    n_markers = _checks.check_integer(n_markers, "n_markers", 1, MAX_MARKERS)
-    resamples = _checks.check_integer(resamples, "resamples", 1, MAX_TRIALS)
+    n_markers = checks.check_integer(n_markers, "n_markers", 1, MAX_MARKERS)
+    resamples = checks.check_integer(resamples, "resamples", 1, MAX_TRIALS)
     shares = _check_scales(scales, weights)
-    _checks.check_choice(mass, "mass", _tree.MASSES)
-    sigma = _checks.check_number(sigma, "sigma", 0, MAX_SIGMA)
+    checks.check_choice(mass, "mass", _tree.MASSES)
+    sigma = checks.check_number(sigma, "sigma", 0, MAX_SIGMA)
     streams = random_streams(rng)
     with using_workers(workers):
-        heights, inside = _checks.as_relief(relief, mask)
+        heights, inside = checks.as_relief(relief, mask)
         heights = without_specks(heights, inside)
-        connectivity = _checks.check_connectivity(connectivity, heights.ndim)
-        steps = _checks.check_spacing(spacing, heights.ndim)
+        grid = Grid.of(heights.shape, connectivity, spacing)
+        steps = grid.relative_spacing
         heights = frozen(unit_heights(heights, inside, floor=0))
 
         def density_of(reduced: np.ndarray, valid: np.ndarray | None, layers: int) -> np.ndarray:
-            tree = _tree.span_basins(reduced, valid, connectivity, mass, layers)
+            tree = _tree.span_basins(reduced, valid, grid, mass, layers)
             cracks = Cracks(tree.basins, reduced)
             density = cracks.draw(_tree.closed_form(tree, cracks.pairs, n_markers))
             return density.reshape(layers, -1, *density.shape[1:])
@@ -155,8 +155,8 @@ def spectral_bagging_watershed(
     from ncutws.contours import pb, spectral_pb  # the eigensolver is slow to import
     from ncutws.contours._channels import as_plane
 
-    _checks.check_integer(n_markers, "n_markers", 1, MAX_MARKERS)
-    _checks.check_integer(resamples, "resamples", 1, MAX_TRIALS)
+    checks.check_integer(n_markers, "n_markers", 1, MAX_MARKERS)
+    checks.check_integer(resamples, "resamples", 1, MAX_TRIALS)
     with using_workers(workers):
         source = as_plane(image, channel_axis, mask)
         density = bagging_watershed(
@@ -175,8 +175,8 @@ def _check_scales(scales: Sequence[int], weights: Sequence[float]) -> dict[int, 
     """Each scale's share of the result."""
     if np.ndim(scales) != 1 or np.shape(scales) != np.shape(weights) or not len(scales):
         raise ValueError(f"weights must give one number for each of scales={scales!r}: {weights!r}")
-    shares = {_checks.check_integer(scale, "each scale", 1, MAX_SCALE): 0.0 for scale in scales}
+    shares = {checks.check_integer(scale, "each scale", 1, MAX_SCALE): 0.0 for scale in scales}
     for scale, weight in zip(scales, weights, strict=True):
-        shares[scale] += _checks.check_number(weight, "each weight")
-    total = _checks.check_number(sum(shares.values()), "the sum of weights", positive=True)
+        shares[scale] += checks.check_number(weight, "each weight")
+    total = checks.check_number(sum(shares.values()), "the sum of weights", positive=True)
     return {scale: weight / total for scale, weight in shares.items() if weight}

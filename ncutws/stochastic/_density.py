@@ -2,16 +2,14 @@
 
 import numpy as np
 
-from ncutws._checks import finite_range, frozen
-from ncutws._image import Image
-from ncutws._threads import bands, parallel_map
-from ncutws.basins import find_basins
-from ncutws.cracks import Cracks
-from ncutws.edges import components
+from ncutws._core.checks import finite_range, frozen
+from ncutws._core.image import Image
+from ncutws._core.threads import bands, parallel_map
+from ncutws.basins import Cracks, basin_floors, find_basins
 from ncutws.features import smooth
-from ncutws.passes import basin_floors, lake_depths, spanning_passes
+from ncutws.graph import components, dynamics, spanning_saddles
 
-_LEAST_DEPTH = 0.7  # of a lake, as a share of its pass
+_LEAST_DEPTH = 0.7  # of a lake, as a share of its saddle
 _SLOPE_GAIN = 1 / 3
 
 
@@ -33,10 +31,10 @@ def sharpen(density: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
     A shallow basin high on a slope gets no crest round it, and slopes stay above 0: either would
     make a deep pit of it, and so a speck in `contrast_hierarchy`.
     """
-    basins, count = find_basins(density, mask, 1)
-    merges, passes = spanning_passes(basins, count, 1, density)
-    depths = lake_depths(merges, passes, basin_floors(basins, count, density))
-    lakes, _ = components(merges.compress(depths < _LEAST_DEPTH * passes, axis=0), count)
+    basins, count = find_basins(density, mask)
+    merges, saddles = spanning_saddles(basins, count, density)
+    depths = dynamics(merges, saddles, basin_floors(basins, count, density))
+    lakes, _ = components(merges.compress(depths < _LEAST_DEPTH * saddles, axis=0), count)
     cracks = Cracks(basins, density)
     gain = cracks.draw(lakes.take(cracks.pairs[:, 0]) != lakes.take(cracks.pairs[:, 1]))
     return np.multiply(gain.clip(_SLOPE_GAIN, out=gain), density, out=gain)

@@ -5,14 +5,14 @@ import threading
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws import _checks
-from ncutws._checks import Seed, Spacing, frozen
-from ncutws._kernels.noisy_flood import LEVELS, WALL, add_noise, flood, mark_lines
-from ncutws._progress import progress_bar
-from ncutws._threads import bands, parallel_map, using_workers, worker_count
-from ncutws.features import MAX_SIGMA
-from ncutws.intensity import without_specks
+from ncutws._core import checks
+from ncutws._core.checks import Seed, Spacing, frozen
+from ncutws._core.grid import Grid
+from ncutws._core.progress import progress_bar
+from ncutws._core.threads import bands, parallel_map, using_workers, worker_count
+from ncutws.features import MAX_SIGMA, without_specks
 from ncutws.stochastic._density import parzen, sharpen, unit_heights
+from ncutws.stochastic._kernels.noisy_flood import LEVELS, WALL, add_noise, flood, mark_lines
 from ncutws.stochastic._lattices import random_lattices
 from ncutws.stochastic._random import MAX_MARKERS, MAX_TRIALS, random_streams, random_uint16
 
@@ -72,17 +72,17 @@ def improved_watershed(
     >>> int(improved_watershed(relief, n_markers=8, rng=0)[20].argmax())
     20
     """
-    n_markers = _checks.check_integer(n_markers, "n_markers", 1, MAX_MARKERS)
-    trials = _checks.check_integer(trials, "trials", 1, MAX_TRIALS)
-    noise = _checks.check_number(noise, "noise", 0, 100)
-    power = _checks.check_number(power, "power", 0, 10, positive=True)
-    sigma = _checks.check_number(sigma, "sigma", 0, MAX_SIGMA)
+    n_markers = checks.check_integer(n_markers, "n_markers", 1, MAX_MARKERS)
+    trials = checks.check_integer(trials, "trials", 1, MAX_TRIALS)
+    noise = checks.check_number(noise, "noise", 0, 100)
+    power = checks.check_number(power, "power", 0, 10, positive=True)
+    sigma = checks.check_number(sigma, "sigma", 0, MAX_SIGMA)
     streams = random_streams(rng)
     with using_workers(workers):
-        heights, inside = _checks.as_relief(relief, mask)
+        heights, inside = checks.as_relief(relief, mask)
         heights = without_specks(heights, inside)
-        steps = _checks.check_spacing(spacing, heights.ndim)
-        _checks.check_grid(tuple(side + 2 for side in heights.shape), "relief with a margin")
+        steps = checks.check_spacing(spacing, heights.ndim)
+        checks.check_grid(tuple(side + 2 for side in heights.shape), "relief with a margin")
         scaled = unit_heights(heights, inside)
         if not scaled.any():
             return scaled
@@ -135,8 +135,10 @@ class NoisyFlood:
 
     def __init__(self, levels: np.ndarray) -> None:
         self.shape, self.levels = levels.shape, levels.reshape(-1)
-        strides = [stride // levels.itemsize for stride in reversed(levels.strides)]
-        self.jumps = tuple(sign * stride for stride in strides for sign in (-1, 1))
+        grid = Grid(levels.shape)
+        self.jumps = tuple(
+            sign * int(jump) for jump in grid.flat_steps(grid.later_steps) for sign in (-1, 1)
+        )
         self.state, self.lines = np.empty(levels.size, np.int32), np.zeros(levels.size, np.uint8)
         self.queue = np.empty(2 * (levels.size + LEVELS), np.int32)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ncutws._kernels.lattice import mark_lattice
+from ncutws.stochastic._kernels.lattice import mark_lattice
 
 _THIN = 8  # times thinner than the distance between markers
 _LATTICES = {  # evenly spaced, hexagonal, body-centred cubic: one basis vector a row

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ncutws._checks import frozen
-from ncutws._grid import as_slices
-from ncutws._kernels.resampling import add_enlarged, sample_blocks
-from ncutws._threads import bands, parallel_map
+from ncutws._core.checks import frozen
+from ncutws._core.grid import as_slices
+from ncutws._core.threads import bands, parallel_map
+from ncutws.stochastic._kernels.resampling import add_enlarged, sample_blocks
 
 
 class Level:
@@ -16,7 +16,7 @@ class Level:
     def __init__(
         self, relief: np.ndarray, mask: np.ndarray | None, scale: int, spacing: tuple[float, ...]
     ) -> None:
-        self.block = tuple(max(1, round(scale * min(spacing) / step)) for step in spacing)
+        self.block = tuple(max(1, round(scale / step)) for step in spacing)
         starts = [np.arange(0, *sides) for sides in zip(relief.shape, self.block, strict=True)]
         if mask is None:
             lengths = map(np.diff, map(np.append, starts, relief.shape))

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws import _checks
-from ncutws._checks import Seed, Spacing
-from ncutws._progress import progress_bar
-from ncutws._threads import using_workers
-from ncutws.cracks import Cracks
-from ncutws.features import MAX_SIGMA
-from ncutws.intensity import without_specks
+from ncutws._core import checks
+from ncutws._core.checks import Seed, Spacing
+from ncutws._core.grid import Grid
+from ncutws._core.progress import progress_bar
+from ncutws._core.threads import using_workers
+from ncutws.basins import Cracks
+from ncutws.features import MAX_SIGMA, without_specks
 from ncutws.stochastic import _tree
 from ncutws.stochastic._density import parzen
 from ncutws.stochastic._random import MAX_MARKERS, MAX_TRIALS, random_streams
@@ -79,21 +79,21 @@ def stochastic_watershed(
     >>> stochastic_watershed([[0, 1, 3, 2, 1, 0]], n_markers=2)
     array([[0. , 0. , 0.5, 0. , 0. , 0. ]], dtype=float32)
     """
-    n_markers = _checks.check_integer(n_markers, "n_markers", 1, MAX_MARKERS)
-    _checks.check_choice(mass, "mass", _tree.MASSES)
-    sigma = _checks.check_number(sigma, "sigma", 0, MAX_SIGMA)
+    n_markers = checks.check_integer(n_markers, "n_markers", 1, MAX_MARKERS)
+    checks.check_choice(mass, "mass", _tree.MASSES)
+    sigma = checks.check_number(sigma, "sigma", 0, MAX_SIGMA)
     radii = _check_radius(radius)
     if trials is not None:
-        trials = _checks.check_integer(trials, "trials", 1, MAX_TRIALS)
+        trials = checks.check_integer(trials, "trials", 1, MAX_TRIALS)
     elif radii[1] > 0:
         raise ValueError("disc markers have no closed form: pass trials= along with radius=")
     streams = random_streams(rng)
     with using_workers(workers):
-        heights, inside = _checks.as_relief(relief, mask)
+        heights, inside = checks.as_relief(relief, mask)
         heights = without_specks(heights, inside)
-        connectivity = _checks.check_connectivity(connectivity, heights.ndim)
-        steps = _checks.check_spacing(spacing, heights.ndim)
-        sides = np.minimum(2 * radii[1] * min(steps) / np.array(steps), heights.shape)
+        grid = Grid.of(heights.shape, connectivity, spacing)
+        steps = grid.relative_spacing
+        sides = np.minimum(2 * radii[1] / np.array(steps), heights.shape)
         share = float(sides.prod()) / heights.size
         if trials and (
             n_markers > max(_MOST_MARKERS, heights.size) or n_markers * share > _MOST_COVER
@@ -103,7 +103,7 @@ def stochastic_watershed(
                 "over and over; use fewer, or the closed form"
             )
 
-        tree = _tree.span_basins(heights, inside, connectivity, mass)
+        tree = _tree.span_basins(heights, inside, grid, mass)
         cracks = Cracks(tree.basins, heights)
         if trials is None or not len(tree.merges):
             chances = _tree.closed_form(tree, cracks.pairs, n_markers)
@@ -111,7 +111,7 @@ def stochastic_watershed(
             if radii[1] == 0:
                 throw = _tree.point_markers(tree)
             else:
-                throw = _tree.disc_markers(tree, _weights(heights, inside, mass), radii, steps)
+                throw = _tree.disc_markers(tree, _weights(heights, inside, mass), radii, grid)
             with progress_bar(progress, "trials", trials) as bar:
                 counts = n_markers, trials, share
                 chances = _tree.simulate(tree, cracks.pairs, throw, counts, streams, bar.update)
@@ -122,8 +122,8 @@ def _check_radius(radius: float | tuple[float, float]) -> tuple[float, float]:
     ends = radius if isinstance(radius, tuple | list) else (radius, radius)
     if len(ends) != 2:
         raise ValueError(f"radius must be a number or a (least, greatest) pair, not {radius!r}")
-    least = _checks.check_number(ends[0], "radius", 0, _checks.MAX_PIXELS)
-    return least, _checks.check_number(ends[1], "radius", least, _checks.MAX_PIXELS)
+    least = checks.check_number(ends[0], "radius", 0, checks.MAX_INDEX)
+    return least, checks.check_number(ends[1], "radius", least, checks.MAX_INDEX)
 
 
 def _weights(relief: np.ndarray, mask: np.ndarray | None, mass: str) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ncutws._checks import Seed
+from ncutws._core.checks import Seed
 
 MAX_MARKERS = 10**12
 MAX_TRIALS = 10**7

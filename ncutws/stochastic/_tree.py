@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ncutws._checks import finite_range, frozen
-from ncutws._grid import as_slices
-from ncutws._kernels import trials as kernels
-from ncutws._threads import bands, parallel_map
-from ncutws.basins import find_basins
-from ncutws.edges import components
-from ncutws.linkage import ascending, first_joins
-from ncutws.passes import exact_in_float64, spanning_passes
+from ncutws._core.checks import finite_range, frozen
+from ncutws._core.grid import Grid, as_slices
+from ncutws._core.grouping import ascending
+from ncutws._core.threads import bands, parallel_map
+from ncutws.basins import exact_in_float64, find_basins, sum_pixels
+from ncutws.graph import components, lowest_common_ancestors, spanning_saddles
+from ncutws.stochastic._kernels import trials as kernels
 
 MASSES = ("surface", "volume", "gradient")
 _BATCH_MARKERS = 1 << 21
@@ -30,30 +29,31 @@ class Tree:
 
 
 def span_basins(
-    relief: np.ndarray, mask: np.ndarray | None, connectivity: int, mass: str, layers: int = 1
+    relief: np.ndarray, mask: np.ndarray | None, grid: Grid, mass: str, layers: int = 1
 ) -> Tree:
     """`relief` may be `layers` reliefs end to end, parted by `mask`. Each gets all the markers."""
     ordered = exact_in_float64(relief)
-    basins, count = find_basins(ordered, mask, connectivity)
-    merges, passes = spanning_passes(basins, count, connectivity, ordered)
-    masses, flooded = np.zeros(count + 1), None
+    basins, count = find_basins(ordered, mask, grid := grid.resized(relief.shape))
+    merges, saddles = spanning_saddles(basins, count, ordered, grid)
     zero, unit = (0.0, 1.0) if mass == "surface" else height_scale(relief, mask)
-    heights = relief.reshape(-1) if mass == "gradient" else None
-    kernels.weigh_basins(frozen(basins).reshape(-1), heights, zero, unit, masses)
+    masses, flooded = (
+        sum_pixels(basins, count, relief if mass == "gradient" else None, unit, zero),
+        None,
+    )
     ends = basins.reshape(layers, -1)[:-1].max(axis=1)
-    for share in np.split(masses[1:], ends):
+    for share in np.split(masses, ends):
         share /= share.sum() or 1
     if mass == "volume" and len(merges):
         if ordered is not relief:
-            passes = np.unique(relief)[passes.astype(np.intp)]
-        flooded = passes * unit - zero
+            saddles = np.unique(relief)[saddles.astype(np.intp)]
+        flooded = saddles * unit - zero
         if layers == 1:
             flooded /= flooded[-1] or 1
         else:
             layer, tops = np.searchsorted(ends, merges[:, 0], "right"), np.zeros(layers)
             np.maximum.at(tops, layer, flooded)
             flooded /= np.where(tops > 0, tops, 1)[layer]
-    return Tree(basins, frozen(merges), masses[1:], flooded)
+    return Tree(basins, frozen(merges), masses, flooded)
 
 
 def height_scale(relief: np.ndarray, mask: np.ndarray | None) -> tuple[np.float64, np.float64]:
@@ -88,8 +88,8 @@ def closed_form(tree: Tree, pairs: np.ndarray, n_markers: int) -> np.ndarray:
     """For each pair of basins, the likeliest cut on the path between them."""
     chances = cut_probabilities(tree, n_markers)
     order = ascending(chances)
-    joins = first_joins(tree.merges.take(order, axis=0), len(tree.masses), pairs)
-    return chances.take(order).take(joins)
+    ancestors = lowest_common_ancestors(tree.merges.take(order, axis=0), len(tree.masses), pairs)
+    return chances.take(order).take(ancestors)
 
 
 # Rows of (trial, basin, first merge), and of (trial, basin, basin) that one marker covers.
@@ -119,11 +119,11 @@ def point_markers(tree: Tree) -> Thrower:
 
 
 def disc_markers(
-    tree: Tree, weights: np.ndarray, radii: tuple[float, float], spacing: tuple[float, ...]
+    tree: Tree, weights: np.ndarray, radii: tuple[float, float], grid: Grid
 ) -> Thrower:
     """Discs centred on pixels that are drawn in proportion to `weights`."""
     cumulative, basins = np.cumsum(weights, dtype=np.float64), frozen(as_slices(tree.basins))
-    steps = np.array(spacing if len(spacing) == 3 else (spacing[0], *spacing)) / min(spacing)
+    steps = np.take(grid.relative_spacing, (0, -2, -1))
 
     def throw(rng: np.random.Generator, trials: np.ndarray) -> Markers:
         drawn = _pick(cumulative, rng, len(trials)), rng.uniform(*radii, len(trials))

@@ -64,21 +64,3 @@ def group_means(edges, weights, lengths, groups):
             key = frozenset((groups[a], groups[b]))
             sums[key] = sums.get(key, 0) + np.array([weight * length, length])
     return {key: total / length for key, (total, length) in sums.items()}
-
-
-def is_labelling(labels, mask=None, connectivity=None):
-    """Labels 1..n without gaps, 0 exactly outside the mask, and every region connected."""
-    inside = np.ones(labels.shape, bool) if mask is None else mask
-    element = structure(labels.ndim, connectivity)
-    boxes = ndimage.find_objects(labels)
-    return (
-        labels.dtype == np.int32
-        and np.array_equal(labels > 0, inside)
-        and all(box is not None for box in boxes)
-        and all(ndimage.label(labels[box] == i, element)[1] == 1 for i, box in enumerate(boxes, 1))
-    )
-
-
-def nests(fine, coarse):
-    """Every region of `fine` lies within one of `coarse`."""
-    return len(set(zip(fine.flat, coarse.flat, strict=True))) == len(np.unique(fine))

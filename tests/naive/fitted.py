@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from naive import core
+
 
 def soft_histogram(places, weights, bins):
     """Each place gives its weight to the two nearest bins, around a circle."""
@@ -102,3 +104,38 @@ def diffused(histograms, edges, openings, areas):
     flows[tuple(edges.T)] = flows[tuple(edges.T[::-1])] = openings
     flows = flows * np.sqrt(areas) + np.diag(0.6 * areas)
     return np.linalg.matrix_power(flows / flows.sum(axis=1, keepdims=True), 3) @ histograms
+
+
+def link_by_average(edges, weights, lengths, groups):
+    """Each merge of average linkage from `groups`: the groups after it, and its level."""
+    groups, steps = np.array(groups), []
+    while means := core.group_means(edges, weights, lengths, groups):
+        pair = min(means, key=means.get)
+        groups = np.where(groups == max(pair), min(pair), groups)
+        steps.append((groups, means[pair]))
+    return steps
+
+
+def merge_in_stages(edges, lengths, nodes, score, regions_left):
+    """The later stages on the basins' own edges: the merges of their blend.
+
+    `score` gives each edge a score from the stage and the groups.
+    """
+    groups, opinions, partitions = np.arange(nodes), [], []
+    for stage, left in enumerate(regions_left):
+        is_open = groups[edges[:, 0]] != groups[edges[:, 1]]
+        if not is_open.any():
+            break
+        scores = score(stage, groups)
+        steps = link_by_average(edges, scores, lengths, groups)
+        meets = [next(level for g, level in steps if g[a] == g[b]) for a, b in edges]
+        opinions.append((scores, np.array(meets), is_open))
+        made = len(set(groups)) - max(left, 1)
+        groups = steps[made - 1][0] if made > 0 else groups
+        partitions.append(groups)
+    later, latest = opinions[1:], np.zeros(len(edges))
+    for _, meets, is_open in later:
+        latest[is_open] = meets[is_open]
+    mean = np.mean([meets * is_open for _, meets, is_open in later], axis=0)
+    blend = 0.25 * later[0][0] + 0.25 * latest + 0.5 * mean
+    return link_by_average(edges, blend, lengths, partitions[0])

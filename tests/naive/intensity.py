@@ -1,6 +1,6 @@
 import numpy as np
 
-from ncutws._kernels.outliers import BODY, PEAK, SPECK
+from ncutws.features._kernels.outliers import BODY, PEAK, SPECK
 
 
 def judge(planes, mask, at, low, high):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import networkx as nx
 import numpy as np
 
-from ncutws.skimage.graph._scan import first_places
+from ncutws.skimage.graph._scan import first_indices
 
 Attributes = dict[str, Any]
 
@@ -16,7 +16,7 @@ class GraphArrays(NamedTuple):
     """Nodes and edges in the order of their insertion, with a column for each attribute."""
 
     nodes: np.ndarray  # each is also the one label of its region
-    edges: np.ndarray  # (E, 2) int32 places in `nodes`
+    edges: np.ndarray  # (E, 2) int32 indices in `nodes`
     has_labels: bool
     node_columns: dict[str, np.ndarray]
     edge_columns: dict[str, np.ndarray]
@@ -42,11 +42,11 @@ class GraphArrays(NamedTuple):
 
 
 def number_nodes(pairs: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The codes in the order in which `pairs` first names them, and `pairs` as places there."""
-    codes = pairs.ravel()[first_places(pairs.ravel(), count)]
-    places = np.empty(count, np.int32)
-    places[codes] = np.arange(len(codes))
-    return codes, places[pairs]
+    """The codes in the order in which `pairs` first names them, and `pairs` as indices there."""
+    codes = pairs.ravel()[first_indices(pairs.ravel(), count)]
+    indices = np.empty(count, np.int32)
+    indices[codes] = np.arange(len(codes))
+    return codes, indices[pairs]
 
 
 def _rows(columns: dict[str, Any], count: int) -> list[Attributes]:
@@ -65,11 +65,13 @@ def arrays_of(rag: nx.Graph) -> GraphArrays | None:
 
 
 def read_edges(rag: nx.Graph) -> tuple[np.ndarray, list[Attributes]]:
-    """The (E, 2) int32 edges of any graph, as places among its nodes, and their attributes."""
-    places = {node: place for place, node in enumerate(rag)}
-    neighbours = list(map(rag._adj.__getitem__, places))
-    ones = np.repeat(np.arange(len(places), dtype=np.int32), list(map(len, neighbours)))
-    others = np.fromiter(map(places.__getitem__, itertools.chain(*neighbours)), np.int32, len(ones))
+    """The (E, 2) int32 edges of any graph, as indices among its nodes, and their attributes."""
+    indices = {node: index for index, node in enumerate(rag)}
+    neighbours = list(map(rag._adj.__getitem__, indices))
+    ones = np.repeat(np.arange(len(indices), dtype=np.int32), list(map(len, neighbours)))
+    others = np.fromiter(
+        map(indices.__getitem__, itertools.chain(*neighbours)), np.int32, len(ones)
+    )
     attributes = itertools.chain(*map(operator.methodcaller("values"), neighbours))
     once = ones <= others
     edges = np.stack([ones[once], others[once]], axis=1)
@@ -77,7 +79,7 @@ def read_edges(rag: nx.Graph) -> tuple[np.ndarray, list[Attributes]]:
 
 
 def read_labels(rag: nx.Graph) -> tuple[np.ndarray, np.ndarray]:
-    """The labels that the nodes hold, and the place of each one's node.
+    """The labels that the nodes hold, and the index of each one's node.
 
     A node without ``labels`` stands for the label that it is named after.
     """

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import check_choice, frozen
+from ncutws._core.checks import check_choice, frozen
 from ncutws.skimage.graph._arrays import GraphArrays, number_nodes
 from ncutws.skimage.graph._lazy_rag import RAG, integer_labels
 from ncutws.skimage.graph._scan import Coded, boundary_pairs, neighbour_pairs, sum_colours

@@ -65,10 +65,10 @@ def merge_hierarchical(
     arrays_of(rag)
     functions = merge_func, weight_func
     # The graph is not named here, so that a copy is freed before the result is painted.
-    old, places = read_labels(
+    old, indices = read_labels(
         _merge(_copy(rag) if rag_copy else rag, thresh, in_place_merge, *functions)
     )
-    return paint(labels, old, places, np.int64, True)
+    return paint(labels, old, indices, np.int64, True)
 
 
 def _merge(

@@ -1,16 +1,16 @@
 """The recursive normalized cut, with scikit-image's choice of cuts."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import Seed, frozen
-from ncutws._kernels.rag import sum_cuts
-from ncutws._threads import parallel_map
-from ncutws.edges import components, subgraphs, sum_around
+from ncutws._core.checks import Seed, frozen
+from ncutws._core.threads import parallel_map
+from ncutws.graph import SummedGraph, components, sum_around
 from ncutws.skimage.graph._arrays import arrays_of, read_edges, read_labels
+from ncutws.skimage.graph._kernels import sum_cuts
 from ncutws.skimage.graph._painting import check_labels, paint
 from ncutws.spectral import smallest_eigenvectors
 
@@ -19,19 +19,14 @@ _ROUNDING = 1e-15  # ARPACK cannot tell a smaller eigenvalue from 0
 _LARGE_NODES = 1000
 
 
-class _Part(NamedTuple):
-    places: np.ndarray  # of its nodes in the whole graph
-    edges: np.ndarray
+@dataclass
+class _Part(SummedGraph):
+    EDGE_SUMS = ("weights",)
+
     weights: np.ndarray
 
-    def split(self, groups: np.ndarray, count: int) -> list["_Part"]:
-        return [
-            _Part(self.places[nodes], edges, self.weights[kept])
-            for nodes, kept, edges in subgraphs(self.edges, groups, count)
-        ]
-
     def volumes(self, max_edge: float) -> np.ndarray:
-        degrees = sum_around(self.edges, self.weights, len(self.places))
+        degrees = sum_around(self.edges, self.weights, len(self))
         return np.maximum(degrees + max_edge, 1e-300)
 
 
@@ -81,13 +76,13 @@ def cut_normalized(
         np.random.default_rng(rng)
     labels = check_labels(labels, TypeError)
     whole = _read(rag, max_edge)
-    old, places = read_labels(rag)
+    old, indices = read_labels(rag)
     arrays = arrays_of(rag)
     nodes = list(rag) if arrays is None else arrays.nodes.tolist()
     names = np.empty(len(nodes), old.dtype)
     for region in _regions(whole, thresh, num_cuts, max_edge):
         smallest = min(region.tolist(), key=nodes.__getitem__)
-        names[region] = old[places.searchsorted(smallest)]
+        names[region] = old[indices.searchsorted(smallest)]
     if in_place and arrays is not None:
         columns = {**arrays.node_columns, "ncut label": names}
         rag._arrays = arrays._replace(node_columns=columns, loop_weight=max_edge)
@@ -95,7 +90,7 @@ def cut_normalized(
         for node, name in zip(nodes, names.tolist(), strict=True):
             rag.add_edge(node, node, weight=max_edge)
             rag._node[node]["ncut label"] = name
-    return paint(labels, old, names[places], labels.dtype, False)
+    return paint(labels, old, names[indices], labels.dtype, False)
 
 
 def _read(rag: nx.Graph, max_edge: float) -> _Part:
@@ -117,7 +112,7 @@ def _read(rag: nx.Graph, max_edge: float) -> _Part:
 
 
 def _regions(whole: _Part, thresh: float, num_cuts: int, max_edge: float) -> list[np.ndarray]:
-    """The places of the nodes of each part that is not cut further."""
+    """The indices of the nodes of each part that is not cut further."""
     regions, parts, steps = [], [whole], np.arange(len(np.linspace(0, 1, num_cuts)))
 
     def split(part: _Part) -> list[_Part]:
@@ -125,12 +120,12 @@ def _regions(whole: _Part, thresh: float, num_cuts: int, max_edge: float) -> lis
             return pieces
         side = _best_side(part, thresh, steps, max_edge)
         if side is None:
-            regions.append(part.places)
+            regions.append(part.members)
             return []
         return part.split((~side).view(np.uint8), 2)
 
     while parts:
-        threaded = sum(len(part.places) > _LARGE_NODES for part in parts) > 1
+        threaded = sum(len(part) > _LARGE_NODES for part in parts) > 1
         halves = parallel_map(split, parts) if threaded else map(split, parts)
         parts = [part for pair in halves for part in pair]
     return regions
@@ -141,7 +136,7 @@ def _loose_pieces(part: _Part, thresh: float, max_edge: float) -> list[_Part]:
 
     scikit-image takes them off in random order. A solve for each would take minutes.
     """
-    nodes = len(part.places)
+    nodes = len(part)
     if nodes <= _LARGE_NODES or len(part.edges) == 0 or thresh <= _ROUNDING * len(part.edges):
         return []
     ends = part.volumes(max_edge).take(part.edges)
@@ -152,7 +147,7 @@ def _loose_pieces(part: _Part, thresh: float, max_edge: float) -> list[_Part]:
 
 def _best_side(part: _Part, thresh: float, steps: np.ndarray, max_edge: float) -> np.ndarray | None:
     """One side of the cheapest cut at even steps along the eigenvector, if it is cheap enough."""
-    nodes = len(part.places)
+    nodes = len(part)
     if nodes <= 2 or len(part.edges) == 0 or len(steps) == 0:
         return None
     volumes = part.volumes(max_edge)

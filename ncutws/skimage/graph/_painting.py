@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._checks import frozen
-from ncutws._kernels.lookup import look_up
-from ncutws._threads import bands, parallel_map
+from ncutws._core._kernels.grouping import look_up
+from ncutws._core.checks import frozen
+from ncutws._core.threads import bands, parallel_map
 
 _SMALL_PIXELS = 1 << 13
 _BAND_PIXELS = 1 << 18  # read twice while it is in the cache

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ncutws._checks import check_grid, frozen
-from ncutws._kernels.adjacency import sum_regions
-from ncutws._kernels.rag import Records, Rows, record_extremes, record_neighbours
-from ncutws._threads import bands, parallel_map, worker_count
-from ncutws.edges import distinct_edges, sum_by
+from ncutws._core.checks import check_grid, frozen
+from ncutws._core.grouping import distinct_edges, sum_by
+from ncutws._core.threads import bands, parallel_map
+from ncutws.basins import sum_channels
+from ncutws.skimage.graph._kernels import Records, Rows, record_extremes, record_neighbours
 
 _BAND_PIXELS = 1 << 19
 _LEAST_BAND_PIXELS = 1 << 16  # below this a second thread costs more than it saves
@@ -46,8 +46,8 @@ class Coded(NamedTuple):
 def neighbour_pairs(coded: Coded, connectivity: int) -> np.ndarray:
     """The codes that touch, ordered and oriented as a scan of each pixel's footprint meets them."""
     pairs, _, _ = _scan(coded, connectivity, record_neighbours)
-    edges, places = distinct_edges(np.sort(pairs, axis=1), len(coded.labels))
-    return pairs[first_places(places, len(edges))]
+    edges, indices = distinct_edges(np.sort(pairs, axis=1), len(coded.labels))
+    return pairs[first_indices(indices, len(edges))]
 
 
 def boundary_pairs(
@@ -57,11 +57,11 @@ def boundary_pairs(
     pairs, counts, totals = _scan(
         coded, connectivity, record_extremes, strengths.reshape(coded.rows.shape)
     )
-    edges, places = distinct_edges(pairs, len(coded.labels))
-    return edges, sum_by(places, counts, len(edges)), sum_by(places, totals, len(edges))
+    edges, indices = distinct_edges(pairs, len(coded.labels))
+    return edges, sum_by(indices, counts, len(edges)), sum_by(indices, totals, len(edges))
 
 
-def first_places(values: np.ndarray, count: int) -> np.ndarray:
+def first_indices(values: np.ndarray, count: int) -> np.ndarray:
     """Where each value below `count` first stands, in rising order."""
     firsts = np.full(count, len(values))
     np.minimum.at(firsts, values, np.arange(len(values)))
@@ -70,12 +70,8 @@ def first_places(values: np.ndarray, count: int) -> np.ndarray:
 
 def sum_colours(coded: Coded, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each code's number of pixels, and the sums of their channels in scan order."""
-    count, pixels = len(coded.labels), pixels.reshape(1, *coded.rows.shape, -1)
-    sums = np.zeros((count, 4 + pixels.shape[-1]))
-    parallel_map(
-        lambda codes: sum_regions(coded.rows, pixels, coded.ranges, codes.start, sums[codes]),
-        bands(count, 1, -(-count // min(worker_count(), len(coded.bands)))),
-    )
+    pixels = pixels.reshape(1, *coded.rows.shape, -1)
+    sums = sum_channels(coded.rows, pixels, coded.ranges, range(len(coded.labels)))
     return sums[:, 0].astype(np.int64), sums[:, 4:]
 
 

@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws.edges import components
+from ncutws.graph import components
 from ncutws.skimage.graph._arrays import arrays_of, read_labels
 from ncutws.skimage.graph._painting import check_labels, paint
 
@@ -50,8 +50,8 @@ def cut_threshold(
                 edge_columns={name: column[kept] for name, column in arrays.edge_columns.items()},
                 loop_weight=None if loop is None or loop >= thresh else loop,
             )
-    old, places = read_labels(rag)
-    return paint(labels, old, regions[places], labels.dtype, True)
+    old, indices = read_labels(rag)
+    return paint(labels, old, regions[indices], labels.dtype, True)
 
 
 def _cut_dictionaries(rag: nx.Graph, thresh: float, in_place: bool) -> np.ndarray:

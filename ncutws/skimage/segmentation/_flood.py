@@ -10,10 +10,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ncutws._kernels import flood_queues as queues
-from ncutws._kernels import ordered_flood as kernels
-from ncutws._kernels.flood_queues import BUCKETS, CHUNK, ITEM, Heap, RadixQueue
-from ncutws._kernels.ordered_flood import (
+from ncutws._core.threads import bands, parallel_map
+from ncutws.skimage.segmentation._frame import Frame
+from ncutws.skimage.segmentation._kernels import ordered_flood as kernels
+from ncutws.skimage.segmentation._kernels import queues
+from ncutws.skimage.segmentation._kernels.ordered_flood import (
     DONE,
     FIRST_MARKER,
     FULL,
@@ -26,9 +27,8 @@ from ncutws._kernels.ordered_flood import (
     Rules,
     Terrain,
 )
-from ncutws._kernels.wave_flood import flood_by_waves, list_open, seed_radix
-from ncutws._threads import bands, parallel_map
-from ncutws.skimage.segmentation._frame import Frame
+from ncutws.skimage.segmentation._kernels.queues import BUCKETS, CHUNK, ITEM, Heap, RadixQueue
+from ncutws.skimage.segmentation._kernels.wave_flood import flood_by_waves, list_open, seed_radix
 
 SMALL_PIXELS = 10_000  # up to here the heap is shallow, and the radix queue's buckets cost more
 _SPARSE_PIXELS = 100  # for each marker

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ncutws._checks import check_grid
+from ncutws._core.checks import check_grid
 
 # The numbers of jumps and rows of 4, 8 and 6 neighbours: each is worth a compilation of its own.
 _USUAL = {(4, 3), (8, 3), (6, 5)}

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 from skimage.util import regular_grid
 
-from ncutws._checks import check_shape
-from ncutws._kernels.regional_minima import label_minima
+from ncutws._core.checks import check_shape
 from ncutws.skimage.segmentation._flood import Flood, exact_float
 from ncutws.skimage.segmentation._frame import frame_for
+from ncutws.skimage.segmentation._kernels.regional_minima import label_minima
 
 _grid = functools.lru_cache(maxsize=32)(regular_grid)
 

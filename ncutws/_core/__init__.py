@@ -1,0 +1,1 @@
+"""Policy: the description of an image, validation, threads, Numba, files and progress."""

@@ -1,0 +1,28 @@
+"""Filling the outside of a mask."""
+
+import numpy as np
+
+from ncutws._core.jit import kernel
+
+
+@kernel
+def spread_nearest(pixels: np.ndarray, distance: np.ndarray) -> None:
+    """One axis of a city-block nearest-neighbour fill.
+
+    `distance` is (before, axis, after) and `pixels` has channels behind that.
+    """
+    before, length, after = distance.shape
+    for outer in range(before):
+        for step in range(2 * (length - 1)):
+            if step < length - 1:
+                source, target = step, step + 1
+            else:
+                source = 2 * (length - 1) - step
+                target = source - 1
+            for inner in range(after):
+                reach = distance[outer, source, inner] + 1
+                if reach < distance[outer, target, inner]:
+                    distance[outer, target, inner] = reach
+                    for channel in range(pixels.shape[3]):
+                        value = pixels[outer, source, inner, channel]
+                        pixels[outer, target, inner, channel] = value

@@ -1,0 +1,24 @@
+"""Label images from anywhere, renumbered for the kernels."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ncutws._core import checks
+from ncutws._core.checks import frozen
+
+
+def compact_labels(labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """int32 labels from 0 to at most their count, and the value that each one stands for.
+
+    0 stays 0. Some labels may be unused.
+    """
+    array = checks.as_numbers(labels, "labels")
+    checks.check_grid(array.shape, "labels", (2, 3))
+    if array.dtype.kind not in "iu":
+        array = checks.as_labels(array, "labels", negative=True)
+    low, high = map(int, checks.finite_range(array, "labels"))
+    if low >= 0 and high <= array.size:
+        return frozen(array, np.int32), np.arange(high + 1)
+    values = np.unique(array[array != 0])
+    numbers = np.where(array != 0, np.searchsorted(values, array) + 1, 0)
+    return frozen(numbers, np.int32), np.insert(values, 0, 0)

@@ -1,0 +1,125 @@
+"""The borders between regions, and their saddles. Arguments are trusted."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ncutws._core.checks import frozen
+from ncutws._core.grid import Grid
+from ncutws._core.grouping import distinct_edges, minimum_by, sort_edges, sum_by
+from ncutws._core.threads import bands, parallel_map
+from ncutws.basins._kernels.adjacency import (
+    RECENT_BITS,
+    Scratch,
+    drop_bypassed,
+    record_contacts,
+    record_saddles,
+)
+
+
+class Borders(NamedTuple):
+    """The edge arrays of a `RegionGraph`."""
+
+    edges: np.ndarray
+    lengths: np.ndarray
+    saddles: np.ndarray | None
+    strengths: np.ndarray | None
+
+
+def contact_scratch(width: int) -> Scratch:
+    words = np.empty(width // 8 + 9, np.int64)
+    return words.view(np.uint8), words, np.empty(width, np.int32)
+
+
+def unpack_pairs(pairs: np.ndarray) -> np.ndarray:
+    """(E, 2) nodes from ``high << 32 | low``."""
+    return pairs.astype("<i8", copy=False).view("<i4").reshape(-1, 2)
+
+
+def find_borders(
+    labels: np.ndarray, count: int, relief: np.ndarray | None = None, grid: Grid | None = None
+) -> Borders:
+    """The borders between the labels 1..count of validated arrays."""
+    grid = grid or Grid(labels.shape)
+    later, shape = grid.later_steps, grid.solid
+    flat = frozen(labels).reshape(-1)
+    heights = None if relief is None else frozen(relief).reshape(-1)
+    room = min(1 << 16, labels.size // 2) + len(later) * shape[2] + 1
+    measured = 0 if relief is None else room
+
+    def record(rows: slice) -> list[list[np.ndarray]]:
+        parts, row = [], rows.start
+        listed, indices = contact_scratch(shape[2]), np.empty(shape[2], np.int32)
+        while row < rows.stop:
+            records = (
+                np.empty(room, np.int64),
+                np.zeros(room, np.int32),
+                np.full(measured, np.inf),
+                np.zeros(measured),
+            )
+            scratch = listed, indices, np.zeros((1 << RECENT_BITS, 2), np.int64)
+            used, row = record_contacts(
+                flat, heights, shape, (row, rows.stop), later, records, scratch
+            )
+            parts.append([column[:used].copy() for column in records])
+        return parts
+
+    band_size = max(1 << 16, min(1 << 19, labels.size // 2 + 1))
+    recorded = parallel_map(record, bands(shape[0] * shape[1], shape[2], band_size))
+    pairs, faces, lowest, totals = (
+        np.concatenate(column)
+        for column in zip(*(part for parts in recorded for part in parts), strict=True)
+    )
+    del recorded
+    edges, indices = distinct_edges(unpack_pairs(pairs), count)
+    lengths = sum_by(indices, faces, len(edges))
+    if relief is None:
+        return Borders(edges, lengths, None, None)
+    saddles = minimum_by(indices, lowest, len(edges))
+    totals = sum_by(indices, totals, len(edges))
+    return Borders(
+        edges, lengths, saddles, np.divide(totals, lengths, out=saddles.copy(), where=lengths > 0)
+    )
+
+
+def exact_in_float64(relief: np.ndarray) -> np.ndarray:
+    """`relief`, or its ranks where float64 would confuse its values."""
+    wide = relief.dtype.kind in "iu" and relief.itemsize == 8
+    if not wide or max(-int(relief.min()), int(relief.max())) <= 2**53:
+        return relief
+    return frozen(np.unique(relief, return_inverse=True)[1].reshape(relief.shape), np.int32)
+
+
+def find_saddles(
+    basins: np.ndarray, count: int, relief: np.ndarray, grid: Grid | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Edges and their saddles, among which lies every minimum spanning forest of the basins.
+
+    Unlike `find_borders` it drops most edges that a lower path bypasses, and may repeat an edge.
+    """
+    grid = grid or Grid(basins.shape)
+    later, shape = grid.later_steps, grid.solid
+    labels, heights = frozen(basins).reshape(-1), frozen(relief).reshape(-1)
+    slots = 1 << min(RECENT_BITS, count.bit_length() + 2)
+    room = min(1 << 17, basins.size) + len(later) * shape[2] + slots + 1
+
+    def record(rows: slice) -> list[tuple[np.ndarray, np.ndarray]]:
+        parts, row = [], rows.start
+        pairs, lowest = np.empty(room, np.int64), np.empty(room)
+        while row < rows.stop:
+            table = np.zeros(slots, np.int64), np.zeros(slots)
+            scratch = contact_scratch(shape[2]), *table, np.array([0, np.inf])
+            used, row = record_saddles(
+                labels, heights, shape, (row, rows.stop), later, (pairs, lowest), scratch
+            )
+            edges, saddles = unpack_pairs(pairs[:used]), lowest[:used]
+            if len(runs) > 1:
+                edges, saddles = sort_edges(edges, saddles)
+                used = drop_bypassed(edges, saddles, np.empty(count, np.int32))
+            parts.append((edges[:used].copy(), saddles[:used].copy()))
+        return parts
+
+    band_size = max(1 << 16, min(1 << 18, basins.size // 2 + 1))
+    runs = bands(shape[0] * shape[1], shape[2], band_size)
+    edges, saddles = zip(*(part for run in parallel_map(record, runs) for part in run), strict=True)
+    return np.concatenate(edges), np.concatenate(saddles)

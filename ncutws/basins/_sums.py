@@ -1,0 +1,79 @@
+"""Sums over the pixels of each region of a validated label image."""
+
+import numpy as np
+
+from ncutws._core.checks import frozen
+from ncutws._core.grid import as_slices
+from ncutws._core.image import Image
+from ncutws._core.threads import bands, parallel_map, worker_count
+from ncutws.basins._kernels.sums import (
+    add_pixels,
+    grow_boxes,
+    label_ranges,
+    lower_floors,
+    sum_regions,
+)
+
+
+def sum_pixels(
+    labels: np.ndarray,
+    count: int,
+    values: np.ndarray | None = None,
+    unit: float = 1,
+    zero: float = 0,
+) -> np.ndarray:
+    """For the labels 1..count, their areas or their sums of ``values * unit - zero``, as floats."""
+    sums, flat = np.zeros(count + 1), None if values is None else frozen(values).reshape(-1)
+    add_pixels(frozen(labels).reshape(-1), flat, float(zero), float(unit), sums)
+    return sums[1:]
+
+
+def sum_channels(
+    rows: np.ndarray, pixels: np.ndarray, ranges: np.ndarray, labels: range
+) -> np.ndarray:
+    """For each label, sums of 1, z, y, x and the channels of (D, H, W, C) pixels, in scan order.
+
+    `ranges` bounds the labels in each of their `rows`.
+    """
+    sums, parts = (
+        np.zeros((len(labels), 4 + pixels.shape[-1])),
+        worker_count() if rows.size > 1 << 16 else 1,
+    )
+    parallel_map(
+        lambda run: sum_regions(rows, pixels, ranges, labels.start + run.start, sums[run]),
+        bands(len(labels), 1, max(1, -(-len(labels) // parts))),
+    )
+    return sums
+
+
+def measure_regions(
+    labels: np.ndarray, image: Image | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Areas, centroids and means of the labels 1..max. Missing labels get zeros."""
+    rows = frozen(labels).reshape(-1, labels.shape[-1])
+    ranges = np.empty((len(rows), 2), np.int32)
+    runs = bands(len(rows), rows.shape[1], 1 << 19)
+    parallel_map(lambda run: label_ranges(rows[run], ranges[run]), runs)
+    count = int(ranges[:, 1].max())
+    if count > labels.size:
+        raise ValueError(f"basins must be labelled 1..n without gaps, but reaches {count}")
+    pixels = frozen(np.empty((*labels.shape, 0), np.uint8)) if image is None else image.pixels
+    sums = sum_channels(rows, as_slices(pixels, 1), ranges, range(1, count + 1))
+    divisor, axes = np.maximum(sums[:, :1], 1), slice(1, 4, 4 - labels.ndim)
+    means = sums[:, 4:] / (divisor / (image.unit if image else 1))
+    return sums[:, 0].astype(np.int64), sums[:, axes] / divisor, means
+
+
+def find_boxes(labels: np.ndarray, count: int) -> np.ndarray:
+    """(count, 2, ndim): where the box of each label starts and stops."""
+    boxes = np.zeros((count + 1, 2, 3), np.int32)
+    boxes[:, 0] = np.iinfo(np.int32).max
+    grow_boxes(as_slices(frozen(labels)), boxes)
+    return boxes[1:, :, :: 4 - labels.ndim]
+
+
+def basin_floors(basins: np.ndarray, count: int, relief: np.ndarray) -> np.ndarray:
+    """The least height in each basin."""
+    floors = np.full(count + 1, np.inf)
+    lower_floors(frozen(basins).reshape(-1), frozen(relief).reshape(-1), floors)
+    return floors[1:]

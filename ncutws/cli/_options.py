@@ -1,0 +1,41 @@
+"""The types of the options, and the outputs that they ask for."""
+
+import argparse
+import math
+from collections.abc import Callable
+from typing import Any
+
+
+def _ranged(kind: type, wanted: str, accepts: Callable[[Any], bool]) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        try:
+            if math.isfinite(value := kind(text)) and accepts(value):
+                return value
+        except (ValueError, OverflowError):
+            pass
+        raise argparse.ArgumentTypeError(f"must be {wanted}, not {text!r}")
+
+    return parse
+
+
+count = _ranged(int, "a whole number from 1", lambda value: value >= 1)
+index = _ranged(int, "a whole number from 0", lambda value: value >= 0)
+positive = _ranged(float, "a positive number", lambda value: value > 0)
+not_negative = _ranged(float, "a number from 0", lambda value: value >= 0)
+fraction = _ranged(float, "between 0 and 1", lambda value: 0 <= value <= 1)
+_axis = _ranged(int, "an axis or 'none'", lambda value: -4 <= value < 4)
+NUMBERS = {"positive": positive, "not negative": not_negative, "count": count, "index": index}
+EXTRAS = {
+    "contours": ("contours.png", "the method's contour map"),
+    "hierarchy": ("hierarchy.npz", "every level, for ncutws.Hierarchy.load"),
+    "table": ("regions.csv", "area, centroid, box and mean colour"),
+    "geojson": ("regions.geojson", "outlines for QuPath and GIS tools"),
+}
+
+
+def channel_axis(text: str) -> int | str | None:
+    return {"none": None, "auto": "auto"}[text] if text in ("none", "auto") else _axis(text)
+
+
+def spacing(text: str) -> tuple[float, ...]:
+    return tuple(map(positive, text.split(",")))

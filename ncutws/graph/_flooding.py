@@ -1,0 +1,57 @@
+"""Flooding the graph of basins, through its minimum spanning forest. Arguments are trusted.
+
+After Cousty, Bertrand, Najman and Couprie, "Watershed cuts" (2009), and Grimaud's dynamics (1992).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ncutws._core.checks import frozen
+from ncutws._core.grid import Grid
+from ncutws._core.grouping import sort_edges
+from ncutws.basins import find_saddles
+from ncutws.graph._kernels.flooding import measure_dynamics, spread_seeds
+from ncutws.graph._linkage import single_linkage
+
+
+def spanning_saddles(
+    basins: np.ndarray, count: int, relief: np.ndarray, grid: Grid | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The minimum spanning forest of the basins: its edges and saddles, lowest first."""
+    edges, saddles = find_saddles(basins, count, relief, grid)
+    kept = single_linkage(edges, saddles, count)
+    return edges.take(kept, axis=0), saddles.take(kept)
+
+
+class Spread(NamedTuple):
+    """Tables over the basins' labels, so that entry 0 is the outside of a mask."""
+
+    owners: np.ndarray  # the marker that reaches each first, or 0
+    pools: np.ndarray  # 0, or its pool where the owner hangs on a tie: there, or on the way there
+    water: np.ndarray  # the height at which it fills
+
+
+def spread_labels(edges: np.ndarray, saddles: np.ndarray, seeds: np.ndarray) -> Spread:
+    """The marker watershed of a graph, from each node's marker or 0. An edge may repeat.
+
+    Examples
+    --------
+    >>> spread_labels(np.array([[0, 1], [1, 2]]), np.array([0.7, 0.2]), np.array([4, 0, 5])).owners
+    array([0, 4, 5, 5], dtype=int32)
+    """
+    nodes = len(seeds)
+    owners, pools, water = *np.zeros((2, nodes + 1), np.int32), np.zeros(nodes + 1)
+    owners[1:] = seeds
+    result = owners[1:], pools[1:], water[1:]
+    spread_seeds(
+        *sort_edges(frozen(edges, np.int32), saddles), np.arange(nodes, dtype=np.int32), result
+    )
+    return Spread(owners, pools, water)
+
+
+def dynamics(merges: np.ndarray, saddles: np.ndarray, floors: np.ndarray) -> np.ndarray:
+    """For each edge of `spanning_saddles`, how deep the shallower of its two lakes is."""
+    depths = saddles.copy()
+    measure_dynamics(merges, np.arange(len(floors), dtype=np.int32), floors.copy(), depths)
+    return depths

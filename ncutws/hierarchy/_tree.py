@@ -1,0 +1,60 @@
+"""A hierarchy apart from its pixels: a parent array, as in Perret et al., Higra (2019)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ncutws._core import checks
+from ncutws._core.checks import frozen
+from ncutws._core.grouping import label_table
+from ncutws.graph import child_sums, components, merge_children
+
+
+class Tree:
+    """A forest of merges. Node i is the basin labelled i + 1, and merge i makes `n_leaves` + i.
+
+    Attributes
+    ----------
+    n_leaves : int
+    parents : (n_leaves + M,) int32 array
+        A root is its own parent.
+    merges, levels
+        As in `Hierarchy`.
+    """
+
+    def __init__(self, n_leaves: int, merges: ArrayLike, levels: ArrayLike) -> None:
+        pairs = np.array(merges) if np.size(merges) else np.empty((0, 2), np.int32)
+        checks.check_edges(pairs, n_leaves, "merges")
+        self.n_leaves, self.merges = n_leaves, frozen(pairs, np.int32)
+        parents = np.arange(n_leaves + len(pairs), dtype=np.int32)
+        parents[merge_children(self.merges, n_leaves)] = parents[n_leaves:, np.newaxis].copy()
+        self.parents, self.levels = frozen(parents), frozen(np.array(levels, np.float64))
+        checks.check_shape(self.levels.shape, (len(pairs),), "levels")
+        bounded = np.concatenate([(0,), self.levels, (1,)])
+        if not (bounded[:-1] <= bounded[1:]).all():
+            raise ValueError("levels must lie in [0, 1] and never fall")
+
+    def cut(self, n_regions: int | None, level: float) -> np.ndarray:
+        """The label that each basin's label turns into: for `n_regions`, or else at `level`."""
+        made, pieces = (
+            int(np.searchsorted(self.levels, level, "right")),
+            self.n_leaves - len(self.merges),
+        )
+        if n_regions is not None:
+            if n_regions > self.n_leaves:
+                raise ValueError(
+                    f"n_regions is {n_regions}, but there are only {self.n_leaves} basins"
+                )
+            if n_regions < pieces:
+                raise ValueError(
+                    f"n_regions is {n_regions}, but the mask has {pieces} separate pieces"
+                )
+            made = self.n_leaves - n_regions
+        return label_table(components(self.merges[:made], self.n_leaves)[0])
+
+    def to_linkage(self) -> np.ndarray:
+        pieces, _ = components(self.merges, self.n_leaves)
+        others = np.unique(pieces, return_index=True)[1][1:]
+        merges = np.concatenate([self.merges, np.stack([0 * others, others], axis=1)])
+        children = np.sort(merge_children(merges, self.n_leaves), axis=1)
+        sizes = child_sums(children, np.ones(self.n_leaves)).sum(axis=1)
+        return np.column_stack([children, np.append(self.levels, np.ones(len(others))), sizes])

@@ -1,0 +1,59 @@
+"""The fitted numbers: for each stage, one hidden layer from cues to a probability."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ncutws._core.files import PathLike, atomic_write
+from ncutws.methods.default.stages import REGIONS_LEFT
+
+KINDS = ("colour", "grey")
+TABLE = Path(__file__).with_name("combiners.npz")
+
+
+class Combiner(NamedTuple):
+    hidden: np.ndarray  # (units, cues)
+    hidden_bias: np.ndarray  # (units, 1)
+    output: np.ndarray  # (units,)
+    output_bias: np.ndarray
+
+    def activations(self, cues: np.ndarray) -> np.ndarray:
+        units = self.hidden @ cues
+        units += self.hidden_bias
+        return np.maximum(units, 0, out=units)
+
+    def probability(self, activations: np.ndarray) -> np.ndarray:
+        return 0.5 + 0.5 * np.tanh(0.5 * (self.output @ activations + self.output_bias))
+
+    def __call__(self, cues: np.ndarray) -> np.ndarray:
+        """The chance that a person would draw each border, from (cues, edges) rows."""
+        return self.probability(self.activations(cues))
+
+
+Table = Mapping[str, Sequence[Combiner]]  # the stages for "colour" and for "grey"
+
+
+@functools.cache
+def load_table(path: PathLike = TABLE) -> Table:
+    with np.load(path) as arrays:
+        return {
+            kind: [
+                Combiner(*(arrays[f"{kind}.{stage}.{name}"] for name in Combiner._fields))
+                for stage in range(len(REGIONS_LEFT))
+            ]
+            for kind in KINDS
+        }
+
+
+def save_table(table: Table, path: PathLike = TABLE) -> None:
+    arrays: dict[str, Any] = {
+        f"{kind}.{stage}.{name}": array
+        for kind, combiners in table.items()
+        for stage, combiner in enumerate(combiners)
+        for name, array in combiner._asdict().items()
+    }
+    with atomic_write(path) as file:
+        np.savez_compressed(file, **arrays)

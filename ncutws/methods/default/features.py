@@ -1,0 +1,106 @@
+"""What the pixels tell: basins, with sums over each and along their borders."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ncutws._core.checks import frozen
+from ncutws._core.image import Image
+from ncutws._core.threads import side_by_side
+from ncutws.basins import face_basins, list_faces
+from ncutws.features import gradient, smooth, to_lab
+from ncutws.graph import SummedGraph
+from ncutws.methods.default._kernels import features as kernels
+
+CHROMA_GAIN = 1.6  # colour differences matter more than Lab's own scale says
+_PARALLEL_PIXELS = 20_000
+
+# Columns of Regions.borders. Each stage adds one with its scores.
+STEPS, CREST, DIRECTION, SCORES = slice(0, 8), 6, slice(8, 10), slice(10, None)
+
+
+@dataclass
+class Regions(SummedGraph):
+    NODE_SUMS, EDGE_SUMS = ("moments", "histograms"), ("lengths", "borders")
+
+    moments: np.ndarray  # (n, MOMENTS), with the columns named in _kernels.extract_features
+    histograms: np.ndarray  # (n, HISTOGRAMS * BINS)
+    lengths: np.ndarray
+    borders: np.ndarray  # (E, columns)
+
+    def __post_init__(self) -> None:
+        self.areas = self.moments[:, kernels.AREA].astype(np.float32)
+
+    @property
+    def is_grey(self) -> bool:
+        return bool(self.moments[:, kernels.CHROMA_SQUARED].sum() < 1e-6 * self.areas.sum())
+
+
+def extract_features(image: Image) -> tuple[np.ndarray, np.ndarray, Regions]:
+    """The relief, basins and graph of a grey or RGB image, at its own size."""
+    sharp = calm_chroma(to_lab(image, CHROMA_GAIN))
+    soft = smooth(sharp, 1)
+    softer = smooth(soft, 3**0.5)
+    blurs = sharp.pixels, soft.pixels, softer.pixels
+    slopes = gradient(soft, 0), gradient(softer, 0)
+    relief = slopes[0] + slopes[1]
+    basins, count = face_basins(relief, image.mask)
+
+    def sum_regions() -> tuple[np.ndarray, np.ndarray]:
+        moments = np.zeros((count + 1, kernels.MOMENTS))
+        kernels.sum_moments(basins, blurs[0], blurs[1], slopes[0], moments)
+        return moments[1:], _sum_histograms(basins, count, blurs)
+
+    borders, regions = side_by_side(
+        lambda: _sum_borders(basins, count, blurs, slopes),
+        sum_regions,
+        worthwhile=basins.size > _PARALLEL_PIXELS,
+    )
+    return (
+        relief,
+        basins,
+        Regions(np.arange(count, dtype=np.int32), borders[0], *regions, *borders[1:]),
+    )
+
+
+def calm_chroma(lab: np.ndarray) -> Image:
+    """Fine grain in the chroma is noise: cameras and JPEG record little true detail there."""
+    chroma = lab[::4].transpose(2, 0, 1)[1:]
+    left, middle, right = chroma[..., :-2:4], chroma[..., 1:-1:4], chroma[..., 2::4]
+    bends = np.abs(np.subtract(right, middle, order="C") - (middle - left)).reshape(-1)
+    noise = np.partition(bends, len(bends) // 2)[len(bends) // 2] if lab.shape[1] > 2 else 0
+    calm = smooth(Image(frozen(lab), 1, -1, 1, None), 1 + min(5 * float(noise), 1.5))
+    lab[..., 1], lab[..., 2] = calm.pixels[..., 1], calm.pixels[..., 2]
+    return Image(frozen(lab), 1, -1, 1, None)
+
+
+def _sum_histograms(basins: np.ndarray, count: int, blurs: tuple[np.ndarray, ...]) -> np.ndarray:
+    lights = np.empty((len(blurs), *np.add(basins.shape, 2)), np.float32)
+    for light, blur in zip(lights, blurs, strict=True):
+        light[1:-1, 1:-1] = blur[..., 0]
+    lights[:, 0], lights[:, -1] = lights[:, 1], lights[:, -2]
+    lights[:, :, 0], lights[:, :, -1] = lights[:, :, 1], lights[:, :, -2]
+    scratch = np.ones((2, kernels.VOTES, basins.shape[1]), np.float32)
+    scratch[1, 5:] = 0.5  # two scales share these histograms
+    histograms = np.zeros((count + 1, kernels.HISTOGRAMS * kernels.BINS), np.float32)
+    kernels.sum_histograms(basins, blurs[0], lights, scratch, histograms)
+    return histograms[1:]
+
+
+def _sum_borders(
+    basins: np.ndarray, count: int, blurs: tuple[np.ndarray, ...], slopes: tuple[np.ndarray, ...]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    width, (cracks, edges, indices) = basins.shape[1], list_faces(basins, count)
+    sums = np.zeros((len(edges), 14), np.float32)
+    flat = tuple(blur.reshape(-1, 3) for blur in blurs), tuple(map(np.ravel, slopes))
+    kernels.sum_cracks(*flat, width, cracks, indices, sums)
+
+    columns = np.ascontiguousarray(sums.T)
+    (lengths, dx, dy), steps, crests = columns[:3], columns[3:12].reshape(3, 3, -1), columns[12:]
+    chord, staircase = dx * dx + dy * dy, np.abs(dx) + np.abs(dy) + 1
+    stretch = staircase / np.sqrt(chord + staircase)  # a diagonal has a smaller step at each crack
+    lightness = np.abs(steps[:, 0]) * stretch
+    chroma = np.sqrt(steps[:, 1] ** 2 + steps[:, 2] ** 2) * stretch
+    # Doubled angles add up along a straight border, whichever way its pieces face.
+    direction = np.array([dx * dx - dy * dy, 2 * dx * dy]) * (lengths / (chord + 1))
+    return edges, lengths, np.concatenate([lightness, chroma, crests, direction]).T.copy()
