@@ -23,11 +23,13 @@ nav:
       - migration.md
       - large-images.md
       - evaluation.md
+      - testing.md
   - Methods:
       - default-method.md
       - normalized-cut.md
       - stochastic.md
       - contours.md
+  - glossary.md
   - api.md
   - architecture.md
   - benchmarks.md

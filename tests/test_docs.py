@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from ncutws.methods import METHODS
+
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -15,3 +17,13 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     exec(compile("\n".join(EXAMPLES[page]), page, "exec"), {"__name__": "example"})
+
+
+def test_the_manuals_table_of_methods_agrees_with_the_code():
+    text = (ROOT / "docs/segmenting.md").read_text(encoding="utf-8")
+    for name, method in METHODS.items():
+        row = next(line for line in text.splitlines() if re.match(rf"\|[^|]*`{name}`", line))
+        volumes = row.split("|")[3].strip()
+        assert volumes == {"any image": "yes", "2-D images": "no"}.get(
+            method.suits, f"as `{method.otherwise}`"
+        )

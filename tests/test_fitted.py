@@ -7,6 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from naive import fitted as naive
 from scenes import assert_labelling
+from scipy import ndimage
 from skimage import color, data
 
 import ncutws
@@ -30,7 +31,7 @@ from ncutws.methods.default.features import (
 )
 from ncutws.methods.default.stages import Stages
 from ncutws.testing import assert_nests, assert_same_partition
-from ncutws.testing.strategies import masked_reliefs, planes, reliefs, seeds
+from ncutws.testing.strategies import label_images, masked_reliefs, planes, reliefs, seeds
 
 
 def coloured(relief, seed):
@@ -238,3 +239,14 @@ def test_the_default_method_on_a_generated_image_stays_as_it_is():
     assert np.sort(np.bincount(tree.cut().ravel()))[-6:] == pytest.approx(
         [5251, 12092, 17217, 19150, 40773, 77364], rel=0.01
     )
+
+
+@given(label_images(planes), seeds)
+def test_a_basin_is_seeded_inside_or_else_at_its_lowest(labels, seed):
+    relief = np.random.default_rng(seed).integers(0, 3, labels.shape).astype(np.float32)
+    found = enlargement._insides(labels, relief, labels.max())
+    for label in range(1, labels.max() + 1):
+        basin = labels == label
+        inside = ndimage.binary_erosion(basin, np.ones((3, 3)), border_value=1)
+        expected = inside if inside.any() else basin & (relief == relief[basin].min())
+        np.testing.assert_array_equal(found == label, expected)

@@ -1,4 +1,7 @@
-"""The rainfalling watershed of De Bock, De Smet and Philips."""
+"""The rainfalling watershed of De Bock, De Smet and Philips.
+
+See their "Watersheds and normalized cuts as basic tools for perceptual grouping".
+"""
 
 import itertools
 import math

@@ -1,4 +1,8 @@
-"""The globalized probability of boundary, and its oriented watershed."""
+"""The globalized probability of boundary, and its oriented watershed.
+
+After Arbeláez, Maire, Fowlkes and Malik, "Contour detection and hierarchical image segmentation"
+(2011).
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -1,4 +1,7 @@
-"""The morphological colour gradient."""
+"""The morphological colour gradient.
+
+After Rivest, Soille and Beucher, "Morphological gradients" (1993).
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -1,4 +1,8 @@
-"""The local detectors, Pb and multiscale Pb."""
+"""The local detectors, Pb and multiscale Pb.
+
+After Martin, Fowlkes and Malik, "Learning to detect natural image boundaries" (2004), and Arbeláez,
+Maire, Fowlkes and Malik, "Contour detection and hierarchical image segmentation" (2011).
+"""
 
 from collections.abc import Callable
 

@@ -6,13 +6,7 @@ After Grimaud, "A new measure of contrast: the dynamics" (1992).
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._core.checks import (
-    as_numbers,
-    as_relief,
-    check_number,
-    finite_range,
-    frozen,
-)
+from ncutws._core.checks import as_numbers, as_relief, check_number, finite_range, frozen
 from ncutws._core.grid import Grid
 from ncutws._core.grouping import ascending
 from ncutws._core.threads import using_workers

@@ -34,7 +34,7 @@ class ChunkedHierarchy(TreeOnBasins):
 
     def cut(self, n_regions: int | None = None, level: float | None = None) -> da.Array:
         """Lazy int32 labels, as `Hierarchy.cut` gives them."""
-        labels = look_up(self.basins, self._table(n_regions, level))
+        labels = look_up(self.basins, self.label_table(n_regions, level))
         return labels if self.picture is None else described(self.picture.of_labels(labels))
 
     def save(self, path: PathLike, *, progress: bool = False) -> None:

@@ -8,13 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._core.checks import (
-    ChannelAxis,
-    Spacing,
-    check_number,
-    check_span,
-    frozen,
-)
+from ncutws._core.checks import ChannelAxis, Spacing, check_number, check_span, frozen
 from ncutws._core.image import Image, ImageLike, as_image, frame_by_frame
 from ncutws._core.threads import bands, parallel_map, using_workers
 from ncutws.features._kernels.filters import (

@@ -2,6 +2,9 @@
 
 A result is mostly the indices of the edges that join two groups, in the order that they do. Like
 `edges`, these functions trust their arguments.
+
+Single linkage is Kruskal's algorithm (1956). Average linkage weighs a border by its length, as in
+Arbeláez's ultrametric contour maps (2006).
 """
 
 import numpy as np

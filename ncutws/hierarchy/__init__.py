@@ -77,7 +77,8 @@ class TreeOnBasins:
         """
         return self.tree.to_linkage()
 
-    def _table(self, n_regions: int | None, level: float | None) -> np.ndarray:
+    def label_table(self, n_regions: int | None, level: float | None) -> np.ndarray:
+        """The label that each basin gets in a cut, behind a 0 for the outside of a mask."""
         check_cut(n_regions, level)
         return self.tree.cut(n_regions, self.default_level if level is None else level)
 
@@ -146,7 +147,7 @@ class Hierarchy(TreeOnBasins):
             Labels 1..n, and 0 outside a mask.
         """
         with using_workers(workers):
-            return relabel(self.basins, self._table(n_regions, level))
+            return relabel(self.basins, self.label_table(n_regions, level))
 
     def contour_map(self) -> np.ndarray:
         """The highest level between each pixel and the next along any axis, as float32.

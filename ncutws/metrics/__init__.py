@@ -1,4 +1,8 @@
-"""The BSDS500 benchmark: boundary and region scores against human segmentations."""
+"""The BSDS500 benchmark: boundary and region scores against human segmentations.
+
+After Arbeláez, Maire, Fowlkes and Malik, "Contour detection and hierarchical image segmentation"
+(2011).
+"""
 
 from ncutws.metrics._boundaries import BoundaryScores, boundary_map
 from ncutws.metrics._folders import bsds500, read_result, read_truth

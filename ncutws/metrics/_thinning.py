@@ -1,4 +1,7 @@
-"""Thinning binary maps to lines one pixel wide, as the BSDS500 benchmark does."""
+"""Thinning binary maps to lines one pixel wide, as the BSDS500 benchmark does.
+
+After Guo and Hall, "Parallel thinning with two-subiteration algorithms" (1989).
+"""
 
 import numpy as np
 

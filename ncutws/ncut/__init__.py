@@ -1,4 +1,7 @@
-"""The normalized cut of Shi and Malik, on basins as in De Bock, De Smet and Philips."""
+"""The normalized cut of Shi and Malik, on basins as in De Bock, De Smet and Philips.
+
+See Shi and Malik, "Normalized cuts and image segmentation" (2000).
+"""
 
 import dataclasses
 import math

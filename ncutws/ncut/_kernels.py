@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ncutws._core._kernels.machine import greater
 from ncutws._core._kernels.union_find import find, union
 from ncutws._core.jit import kernel
 
@@ -29,8 +30,9 @@ def heaviest_contacts(
         if touching[edge]:
             for end in range(2):
                 node = np.uintp(edges[edge, end])
-                if weights[edge] > heaviest[node]:
-                    heaviest[node], partners[node] = weights[edge], edges[edge, 1 - end]
+                is_heavier = int(weights[edge] > heaviest[node])  # no branch could be predicted
+                partners[node] += is_heavier * (edges[edge, 1 - end] - partners[node])
+                heaviest[node] = greater(weights[edge], heaviest[node])
 
 
 @kernel

@@ -63,9 +63,10 @@ def weigh(
 
     def fill(run: slice) -> None:
         cuts.squared_distances(frozen(points), edges[run], weights[run])
-        np.exp(np.maximum(-weights[run], _LEAST_EXPONENT), out=weights[run])
+        exponents = np.negative(weights[run], out=weights[run])
+        np.exp(np.maximum(exponents, _LEAST_EXPONENT, out=exponents), out=exponents)
 
-    parallel_map(fill, bands(len(edges)))
+    parallel_map(fill, bands(len(edges), 1, 1 << 16))
     touching = np.zeros(len(edges), bool)
     touching[: len(graph.edges)] = True
     basins = np.arange(graph.n_nodes, dtype=np.int32)
@@ -81,12 +82,11 @@ def _median_distance(points: np.ndarray, edges: np.ndarray) -> float:
     sample = edges[:: len(edges) // _SAMPLES + 1]
     squares = np.empty(len(sample))
     cuts.squared_distances(frozen(points, np.float64), frozen(sample, np.int32), squares)
-    squares.sort()
-    return (
-        float(np.sqrt(squares[(len(sample) - 1) // 2 : len(sample) // 2 + 1]).mean())
-        if len(sample)
-        else 0.0
-    )
+    if not len(sample):
+        return 0.0
+    squares.partition(middle := len(sample) // 2)
+    below = squares[middle] if len(sample) % 2 else squares[:middle].max()
+    return float(np.sqrt([below, squares[middle]]).mean())
 
 
 def _spread(colours: np.ndarray, areas: np.ndarray) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._core.checks import ChannelAxis, Seed, Spacing, check_number
+from ncutws._core.grouping import relabel
 from ncutws._core.image import Image, ImageLike, as_image, frame_by_frame
 from ncutws._core.threads import using_workers
 from ncutws.hierarchy import Hierarchy, check_cut, seal_corners
@@ -242,4 +243,8 @@ def run_method(image: Image, request: Request) -> Hierarchy:
 
 
 def requested_cut(tree: Hierarchy, request: Request, level: float | None) -> np.ndarray:
-    return tree.cut(None if request.parameters else request.n_regions, level)
+    """The labels, written over the basins of a tree that is not needed again."""
+    labels = tree.basins.view()
+    labels.setflags(write=True)
+    table = tree.label_table(None if request.parameters else request.n_regions, level)
+    return relabel(labels, table, out=labels)

@@ -1,4 +1,7 @@
-"""One eigenvector, from a compiled sparse factorisation."""
+"""One eigenvector, from a compiled sparse factorisation.
+
+The order is the approximate minimum degree of Amestoy, Davis and Duff (1996).
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""Any number of eigenvectors of M^(-1/2) (D - W) M^(-1/2): dense, or by LOBPCG with multigrid."""
+"""Any number of eigenvectors of M^(-1/2) (D - W) M^(-1/2): dense, or by LOBPCG with multigrid.
+
+After Knyazev, "Toward the optimal preconditioned eigensolver" (2001).
+"""
 
 from collections.abc import Callable
 

@@ -1,4 +1,7 @@
-"""The bagging stochastic watershed of Franchi and Angulo."""
+"""The bagging stochastic watershed of Franchi and Angulo.
+
+See their "Bagging stochastic watershed on natural color image segmentation" (2015).
+"""
 
 from collections.abc import Sequence
 

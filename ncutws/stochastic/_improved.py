@@ -1,4 +1,7 @@
-"""The improved stochastic watershed of Bernander and others."""
+"""The improved stochastic watershed of Bernander and others.
+
+See their "Improving the stochastic watershed" (2013).
+"""
 
 import threading
 

@@ -1,4 +1,8 @@
-"""The stochastic watershed of Angulo and Jeulin."""
+"""The stochastic watershed of Angulo and Jeulin.
+
+See their "Stochastic watershed segmentation" (2007). The closed form is that of Meyer and Stawiaski
+(2010).
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike

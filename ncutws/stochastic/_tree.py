@@ -11,7 +11,13 @@ from ncutws._core.grid import Grid, as_slices
 from ncutws._core.grouping import ascending
 from ncutws._core.threads import bands, parallel_map
 from ncutws.basins import exact_in_float64, find_basins, sum_pixels
-from ncutws.graph import components, lowest_common_ancestors, spanning_saddles
+from ncutws.graph import (
+    child_sums,
+    components,
+    lowest_common_ancestors,
+    merge_children,
+    spanning_saddles,
+)
 from ncutws.stochastic._kernels import trials as kernels
 
 MASSES = ("surface", "volume", "gradient")
@@ -19,7 +25,7 @@ _BATCH_MARKERS = 1 << 21
 
 
 @dataclass(frozen=True)
-class Tree:
+class SpanningTree:
     """The spanning tree of a relief's basins, and where markers fall on it."""
 
     basins: np.ndarray
@@ -30,7 +36,7 @@ class Tree:
 
 def span_basins(
     relief: np.ndarray, mask: np.ndarray | None, grid: Grid, mass: str, layers: int = 1
-) -> Tree:
+) -> SpanningTree:
     """`relief` may be `layers` reliefs end to end, parted by `mask`. Each gets all the markers."""
     ordered = exact_in_float64(relief)
     basins, count = find_basins(ordered, mask, grid := grid.resized(relief.shape))
@@ -53,7 +59,7 @@ def span_basins(
             layer, tops = np.searchsorted(ends, merges[:, 0], "right"), np.zeros(layers)
             np.maximum.at(tops, layer, flooded)
             flooded /= np.where(tops > 0, tops, 1)[layer]
-    return Tree(basins, frozen(merges), masses, flooded)
+    return SpanningTree(basins, frozen(merges), masses, flooded)
 
 
 def height_scale(relief: np.ndarray, mask: np.ndarray | None) -> tuple[np.float64, np.float64]:
@@ -63,11 +69,10 @@ def height_scale(relief: np.ndarray, mask: np.ndarray | None) -> tuple[np.float6
     return min(low, np.float64(0)) * unit, unit
 
 
-def cut_probabilities(tree: Tree, n_markers: int) -> np.ndarray:
+def cut_probabilities(tree: SpanningTree, n_markers: int) -> np.ndarray:
     """Franchi and Angulo's equation 2 for each edge of the tree."""
-    sides, result = np.empty((2, len(tree.merges))), np.empty(len(tree.merges), np.float32)
-    parent = np.arange(len(tree.masses), dtype=np.int32)
-    kernels.weigh_sides(tree.merges, parent, tree.masses.copy(), sides)
+    sides = child_sums(merge_children(tree.merges, len(tree.masses)), tree.masses).T.copy()
+    result = np.empty(len(tree.merges), np.float32)
     if tree.flooded is not None:
         sides *= tree.flooded
 
@@ -84,7 +89,7 @@ def cut_probabilities(tree: Tree, n_markers: int) -> np.ndarray:
     return result * (n_markers > 1)  # not even a rounding error parts one marker
 
 
-def closed_form(tree: Tree, pairs: np.ndarray, n_markers: int) -> np.ndarray:
+def closed_form(tree: SpanningTree, pairs: np.ndarray, n_markers: int) -> np.ndarray:
     """For each pair of basins, the likeliest cut on the path between them."""
     chances = cut_probabilities(tree, n_markers)
     order = ascending(chances)
@@ -101,14 +106,14 @@ def _pick(cumulative: np.ndarray, rng: np.random.Generator, count: int) -> np.nd
     return np.searchsorted(cumulative[:-1], rng.random(count) * cumulative[-1], side="right")
 
 
-def _emerge(tree: Tree, rng: np.random.Generator, count: int) -> np.ndarray:
+def _emerge(tree: SpanningTree, rng: np.random.Generator, count: int) -> np.ndarray:
     """The first merge at which each marker, at a random height, lies under water."""
     if tree.flooded is None:
         return np.zeros(count, np.intp)
     return np.searchsorted(tree.flooded, rng.random(count), side="right")
 
 
-def point_markers(tree: Tree) -> Thrower:
+def point_markers(tree: SpanningTree) -> Thrower:
     cumulative = np.cumsum(tree.masses)
 
     def throw(rng: np.random.Generator, trials: np.ndarray) -> Markers:
@@ -119,7 +124,7 @@ def point_markers(tree: Tree) -> Thrower:
 
 
 def disc_markers(
-    tree: Tree, weights: np.ndarray, radii: tuple[float, float], grid: Grid
+    tree: SpanningTree, weights: np.ndarray, radii: tuple[float, float], grid: Grid
 ) -> Thrower:
     """Discs centred on pixels that are drawn in proportion to `weights`."""
     cumulative, basins = np.cumsum(weights, dtype=np.float64), frozen(as_slices(tree.basins))
@@ -147,7 +152,7 @@ def disc_markers(
     return throw
 
 
-def run_trials(tree: Tree, pairs: np.ndarray, markers: Markers, trials: int) -> np.ndarray:
+def run_trials(tree: SpanningTree, pairs: np.ndarray, markers: Markers, trials: int) -> np.ndarray:
     """In how many of at most 64 trials the marker watershed parts each pair of basins."""
     (placed, links), count = markers, len(tree.masses)
     if tree.flooded is not None:
@@ -169,7 +174,7 @@ def run_trials(tree: Tree, pairs: np.ndarray, markers: Markers, trials: int) -> 
 
 
 def simulate(
-    tree: Tree,
+    tree: SpanningTree,
     pairs: np.ndarray,
     throw: Thrower,
     counts: tuple[int, int, float],

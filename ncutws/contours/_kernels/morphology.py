@@ -4,11 +4,7 @@ import numpy as np
 
 from ncutws._core._kernels.machine import greater, lesser
 from ncutws._core.jit import inline, kernel
-from ncutws.features._kernels.colour import (
-    _ONE,
-    berkeley_lab,
-    split_channels,
-)
+from ncutws.features._kernels.colour import _ONE, berkeley_lab, split_channels
 
 _LAB_WEIGHTS = np.array([1, 1.68**2, 1.68**2], np.float32)  # back to colour differences, over 100
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ncutws._core.checks import frozen
-from ncutws._core.grouping import label_table, minimum_by, relabel, sort_edges, sum_by
+from ncutws._core.grouping import label_table, relabel, sort_edges
 from ncutws._core.image import Image
 from ncutws._core.threads import bands, parallel_map
 from ncutws.basins import find_basins, find_borders, sum_pixels
@@ -17,7 +17,7 @@ from ncutws.graph import (
     spread_labels,
 )
 from ncutws.hierarchy import Hierarchy
-from ncutws.methods.default._kernels.seeds import sink_seeds, vote_seeds
+from ncutws.methods.default._kernels.seeds import mark_insides, sink_seeds, vote_seeds
 
 _SIGMA = 1.5  # of the gradient whose crests the borders move to
 _FRAGMENT = 400  # working pixels; a smaller piece that lost touch with its region soon merges
@@ -63,13 +63,9 @@ def _nearest(length: int, other_length: int) -> np.ndarray:
 
 def _insides(labels: np.ndarray, relief: np.ndarray, count: int) -> np.ndarray:
     """The labels away from their borders. A basin too thin for that keeps its lowest pixel."""
-    padded = np.pad(labels, 1, "edge")
-    level = (padded[:, :-2] == padded[:, 1:-1]) & (padded[:, 2:] == padded[:, 1:-1])
-    inside = level[:-2] & level[1:-1] & level[2:]
-    inside &= (padded[:-2, 1:-1] == labels) & (padded[2:, 1:-1] == labels)
-    floors = minimum_by(labels.reshape(-1), relief.reshape(-1), count + 1)
-    floors[sum_by(labels.reshape(-1), inside.reshape(-1), count + 1)] = -1
-    return labels * (inside | (relief == relabel(labels, floors)))
+    seeds, floors = np.empty_like(labels), np.full(count + 1, np.inf, np.float32)
+    mark_insides(frozen(np.pad(labels, 1, "edge")), frozen(relief), floors, seeds)
+    return seeds
 
 
 def _seed_basins(seeds: np.ndarray, basins: np.ndarray, count: int) -> np.ndarray:

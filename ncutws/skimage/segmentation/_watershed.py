@@ -1,4 +1,8 @@
-"""`skimage.segmentation.watershed`, pixel for pixel."""
+"""`skimage.segmentation.watershed`, pixel for pixel.
+
+That is the flooding of Meyer and Beucher (1990), with the compactness of Neubert and Protzel
+(2014).
+"""
 
 import functools
 import math

@@ -7,17 +7,6 @@ from ncutws._core.jit import inline, kernel
 
 
 @kernel
-def weigh_sides(
-    merges: np.ndarray, parent: np.ndarray, masses: np.ndarray, sides: np.ndarray
-) -> None:
-    """The mass of the two lakes that each merge joins."""
-    for index in range(len(merges)):
-        first, second = find(parent, merges[index, 0]), find(parent, merges[index, 1])
-        sides[0, index], sides[1, index] = masses[first], masses[second]
-        masses[union(parent, first, second)] = masses[first] + masses[second]
-
-
-@kernel
 def cut_tree(
     merges: np.ndarray, markers: np.ndarray, parent: np.ndarray, held: np.ndarray, cuts: np.ndarray
 ) -> None:
