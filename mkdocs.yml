@@ -17,6 +17,7 @@ nav:
   - index.md
   - Guide:
       - segmenting.md
+      - objects.md
       - command.md
       - files.md
       - markers.md

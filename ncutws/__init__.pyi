@@ -10,13 +10,17 @@ from .basins import rainfall as rainfall
 from .contours import gpb as gpb
 from .contours import pb as pb
 from .contrast import contrast_hierarchy as contrast_hierarchy
+from .features import distance_transform as distance_transform
 from .features import gradient as gradient
 from .graph import RegionGraph as RegionGraph
 from .graph import region_graph as region_graph
+from .graph import region_table as region_table
 from .hierarchy import Hierarchy as Hierarchy
 from .markers import watershed as watershed
 from .ncut import eigenvector_image as eigenvector_image
 from .ncut import normalized_cut as normalized_cut
+from .objects import segment_nuclei as segment_nuclei
+from .objects import split_objects as split_objects
 from .pipeline import build_hierarchy as build_hierarchy
 from .pipeline import contour_map as contour_map
 from .pipeline import segment as segment

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import ncutws
+from bench.particles import nuclei
 from ncutws.cli import main
 from ncutws.testing.strategies import masked_reliefs, seeds
 
@@ -162,8 +163,8 @@ def test_gradient_and_hierarchy_have_no_seams(shape, chunks, spacing, masked):
         (lambda: chunked.rainfall(da.ones((2, 2)), mask=np.zeros((2, 2))), ValueError, "mask is"),
         (lambda: chunked.rainfall(da.ones((10**5,) * 2, chunks=-1)), ValueError, "rechunk"),
         (lambda: chunked.rainfall("a.zarr"), TypeError, "read_image"),
-        (lambda: chunked.region_graph([[1, 3, 3]]), ValueError, "without gaps"),
-        (lambda: chunked.region_graph([[1, -1]]), ValueError, "negative"),
+        (lambda: chunked.region_graph([[0, 0]]), ValueError, "no region"),
+        (lambda: chunked.split_objects([[0, 1, 2]]), ValueError, "threshold"),
         (lambda: chunked.watershed([[1.0, 2]], [[0, 0]]), ValueError, "no markers"),
     ],
 )
@@ -283,3 +284,68 @@ def test_a_chunked_hierarchy_is_saved_as_one_in_memory_is(tmp_path):
             tree = kind.load(tmp_path / name)
             assert same(tree.cut(7), expected.cut(7)) and same(tree.cut(), expected.cut())
             assert same(tree.tree.parents, expected.tree.parents)
+
+
+@fewer
+@given(cases(), st.sampled_from([1, -3, 10**12]), st.sampled_from([1, 2.5]))
+def test_the_table_and_the_graph_of_any_labels(case, factor, step):
+    relief, lazy, _ = case
+    labels, spacing = lazy.astype(np.int64) * factor, (step, 0.5, 1)[: relief.ndim]
+    image = np.random.default_rng(0).random((*relief.shape, 2))
+    whole = ncutws.region_table(labels.compute(), image, spacing=spacing)
+    table = chunked.region_table(labels, image, spacing=spacing)
+    assert list(table) == list(whole)
+    for name in table.keys() - {"orientation"}:
+        np.testing.assert_allclose(table[name], whole[name], atol=1e-6, err_msg=name)
+    if relief.any():
+        ours, theirs = (m.region_graph(labels, spacing=spacing) for m in (chunked, ncutws))
+        for name in "labels", "values", "edges", "contact_areas", "centroids":
+            np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-9)
+
+
+@fewer
+@given(cases(), st.sampled_from([1, 2.5]))
+def test_distances_and_objects_are_those_of_the_whole(case, step):
+    relief, lazy, options = case
+    spacing = (step, 1, 1)[: relief.ndim]
+    for name, more in (
+        ("distance_transform", {}),
+        ("split_objects", {"connectivity": options["connectivity"]}),
+    ):
+        whole = getattr(ncutws, name)(relief > 0, spacing=spacing, **more)
+        assert same(getattr(chunked, name)(lazy > 0, spacing=spacing, **more), whole)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("shape", [(200, 230), (40, 50, 60)])
+def test_objects_wider_than_a_chunk(shape):
+    mask = blobs(shape) > 125
+    mask[:120, :120] = True
+    mask[-1] = False
+    assert same(chunked.split_objects(da.from_array(mask, 17)), ncutws.split_objects(mask))
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize(
+    ("shape", "radius", "spacing"),
+    [
+        ((330, 300), 9, None),
+        ((330, 300), 4, (1, 1.3)),
+        ((700, 650), 24, None),
+        ((24, 250, 90), 9, (2, 1, 1)),
+    ],
+)
+def test_nuclei_are_those_of_the_whole(shape, radius, spacing):
+    image, _ = nuclei(shape, radius, spacing)
+    mask = np.broadcast_to(np.arange(shape[-1]) > 20, shape) if radius == 4 else None
+    whole = ncutws.segment_nuclei(image, spacing=spacing, mask=mask)
+    lazy = da.from_array(image, (11, 101, 101)[-len(shape) :])
+    assert whole.max() > 10 and same(
+        chunked.segment_nuclei(lazy, spacing=spacing, mask=mask), whole
+    )
+
+
+def test_a_least_size_in_chunks():
+    image = blobs((30, 30))
+    whole = ncutws.segment(image, level=0, method="unfitted", min_size=60)
+    assert same(chunked.segment(da.from_array(image, 11), level=0, min_size=60), whole)

@@ -79,10 +79,7 @@ def test_many_bands_and_full_buffers():
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        ([[1, 3, 3]], "2 is missing"),
-        ([[1, 2**30]], "without gaps"),
         ([[0, 0]], "no region"),
-        ([[-1, 1]], "negative"),
         ([[1.5, 1]], "whole numbers"),
     ],
 )

@@ -189,3 +189,30 @@ def test_a_flipped_bit_anywhere_is_harmless_or_named(tmp_path):
 def test_the_tree_is_a_parent_array():
     tree = ncutws.Hierarchy([[1, 2, 3, 0, 4]], [[1, 2], [0, 2]], [0.2, 0.7]).tree
     assert tree.parents.tolist() == [5, 4, 4, 3, 5, 5] and tree.n_leaves == 4
+
+
+@given(masked_reliefs(), st.integers(1, 8), st.floats(0, 1), st.sampled_from([1, None]))
+def test_small_regions_join_a_neighbour(case, min_size, level, connectivity):
+    relief, mask = case
+    tree = ncutws.contrast_hierarchy(relief, mask=mask, connectivity=connectivity)
+    plain, labels = tree.cut(level=level), tree.cut(level=level, min_size=min_size)
+    assert_nests(plain, labels)
+    assert_labelling(labels, mask, connectivity or relief.ndim)
+    whole = tree.cut(level=1)
+    for label in range(1, labels.max() + 1):
+        region = labels == label
+        assert region.sum() >= min(min_size, np.isin(whole, whole[region]).sum())
+    if np.bincount(plain.ravel())[1:].min() >= min_size:
+        assert np.array_equal(labels, plain)
+    most = tree.cut(level=0, min_size=min_size).max()
+    for count in range(whole.max(), most + 1):
+        assert tree.cut(count, min_size=min_size).max() == count
+
+
+def test_a_small_region_crosses_its_weakest_border():
+    tree = Hierarchy([[1, 1, 2, 3, 3, 4, 4]], [[2, 3], [1, 3], [0, 1]], [0.2, 0.5, 0.9])
+    assert tree.cut(level=0, min_size=2).tolist() == [[1, 1, 2, 2, 2, 3, 3]]
+    with pytest.raises(ValueError, match="only 3 regions can reach min_size"):
+        tree.cut(4, min_size=2)
+    with pytest.raises(ValueError, match="min_size"):
+        tree.cut(min_size=-1)

@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from scenes import assert_labelling
 from skimage import data
+from skimage.metrics import variation_of_information
 
 import ncutws
+from bench.nuclei_data import average_precision
 from ncutws.methods import METHODS
+from ncutws.testing import assert_same_partition
 
 PHOTO = np.ascontiguousarray(data.astronaut()[:144:3, 150:330:3])
 GREY = np.ascontiguousarray(PHOTO[..., 1])
@@ -140,3 +143,42 @@ def test_bad_contours_are_named():
         ncutws.build_hierarchy(GREY, np.zeros((3, 3)))
     with pytest.raises(ValueError, match="contours contains NaN"):
         ncutws.build_hierarchy(GREY, np.full(GREY.shape, np.nan))
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("method", ["default", "unfitted", "sw"])
+def test_segment_keeps_to_a_least_size(method):
+    image = np.random.default_rng(0).random((8, 8)).repeat(12, 0).repeat(12, 1)
+    labels = ncutws.segment(image, level=0, method=method, min_size=300)
+    assert labels.max() > 1 and np.bincount(labels.ravel())[1:].min() >= 300
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("noise", [0, 0.15])
+def test_cells_come_from_bright_membranes_on_a_bright_ground(noise):
+    y, x = np.ogrid[:90, :90]
+    cells = y // 30 * 3 + x // 30 + 1
+    walls = np.exp(-(np.minimum(abs((y + 15.5) % 30 - 15), abs((x + 15.5) % 30 - 15)) ** 2) / 4)
+    image = 0.4 + 0.5 * walls + np.random.default_rng(0).normal(0, noise, walls.shape)
+    assert average_precision(ncutws.build_hierarchy(image, image).cut(), cells) == 1
+    fragments = (y // 10 * 9 + x // 10 + 1) * 1000
+    labels = ncutws.build_hierarchy(image, image, fragments=fragments).cut()
+    assert_same_partition(labels, cells)
+
+
+def test_fragments_merge_by_the_gradient_without_contours():
+    fragments = np.kron([[7, 3, 0], [-2, 9, 0]], np.ones((8, 8), int))
+    tree = ncutws.build_hierarchy(np.isin(fragments, [7, -2]) * 1.0, fragments=fragments)
+    assert_same_partition(tree.basins, fragments)
+    assert_same_partition(tree.cut(2), np.kron([[1, 2, 0]], np.ones((16, 8), int)))
+    with pytest.raises(ValueError, match="fragments has shape"):
+        ncutws.build_hierarchy(np.eye(5), fragments=fragments)
+
+
+@pytest.mark.parametrize(("name", "is_dark"), [("train.tif", True), ("sample_ovule.tif", False)])
+def test_the_default_cut_of_real_membranes(shared, name, is_dark):
+    image, truth = (
+        ncutws.io.read_image(shared / "membranes" / k / name) for k in ("images", "labels")
+    )
+    labels = ncutws.build_hierarchy(image, 255 - image if is_dark else image).cut()
+    assert variation_of_information(truth[truth > 0], labels[truth > 0]).sum() < 0.7

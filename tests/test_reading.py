@@ -161,7 +161,7 @@ def test_fluorescence_channels_stay_marked_as_channels(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", noise(4, 6, 7), imagej=True, metadata={"axes": "CYX"})
     image = read_image(tmp_path / "a.tif")
     for kept in image, image[1:, ::2], image / 2, pickle.loads(pickle.dumps(image)):
-        assert len(region_table(np.ones(kept.shape[:2], int), kept)) == 8 + 4
+        assert "mean_3" in region_table(np.ones(kept.shape[:2], int), kept)
         assert segment(kept).shape == kept.shape[:2]
     assert segment(image[..., 0]).shape == (6, 7) and np.isscalar(image.max())
 

@@ -17,6 +17,7 @@ MAX_INDEX = 2**31 - 2  # pixel indices and labels are int32
 
 ChannelAxis = int | Literal["auto"] | None
 Spacing = Sequence[float] | None
+Periodic = bool | Sequence[bool]
 Seed = int | np.random.Generator | None
 
 _least, _greatest = np.minimum.reduce, np.maximum.reduce
@@ -182,3 +183,13 @@ def check_spacing(spacing: Spacing, ndim: int) -> tuple[float, ...]:
     if np.shape(spacing) != (ndim,):
         raise ValueError(f"spacing must give one length for each of {ndim} axes, not {spacing!r}")
     return tuple(check_number(step, "spacing", positive=True) for step in spacing)
+
+
+def check_periodic(periodic: Periodic, ndim: int) -> tuple[bool, ...]:
+    """Whether each axis wraps round; empty if none does."""
+    flags = np.asarray(periodic)
+    if flags.dtype != bool or flags.shape not in ((), (ndim,)):
+        raise ValueError(
+            f"periodic must be True or False, for all {ndim} axes or for each, not {periodic!r}"
+        )
+    return tuple(np.broadcast_to(flags, ndim).tolist()) if flags.any() else ()

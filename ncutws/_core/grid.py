@@ -6,41 +6,99 @@ slices that each have one row.
 
 import functools
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from ncutws._core._kernels.masking import wall_off
 from ncutws._core._kernels.neighbours import LONGEST_STEP, Neighbours
-from ncutws._core.checks import Spacing, check_connectivity, check_spacing, frozen
+from ncutws._core.checks import (
+    Periodic,
+    Spacing,
+    check_connectivity,
+    check_periodic,
+    check_spacing,
+    frozen,
+)
 
 _THICK = 1.8  # times the finest spacing: an object may then be a single slice thick
 
 
 @dataclass(frozen=True)
 class Grid:
-    """No step leaves the grid: its border is a wall, like the outside of a mask."""
+    """Its border is a wall, like the outside of a mask, except along the axes that wrap round."""
 
     shape: tuple[int, ...]
     connectivity: int = 1  # how many axes one step may cross
     spacing: tuple[float, ...] | None = None
-    crosses_slices: bool = True  # whether a step may lead from one thick slice to the next
+    barred: tuple[int, ...] = ()  # the axes that no step may follow
+    periodic: tuple[bool, ...] = ()
 
     @classmethod
     def of(
-        cls, shape: tuple[int, ...], connectivity: int | None, spacing: Spacing = None
+        cls,
+        shape: tuple[int, ...],
+        connectivity: int | None,
+        spacing: Spacing = None,
+        periodic: Periodic = False,
     ) -> "Grid":
         """From a user's arguments."""
         ndim = len(shape)
-        return cls(shape, check_connectivity(connectivity, ndim), check_spacing(spacing, ndim))
+        wraps = () if periodic is False else check_periodic(periodic, ndim)
+        return cls(
+            shape, check_connectivity(connectivity, ndim), check_spacing(spacing, ndim), (), wraps
+        )
 
     def resized(self, shape: tuple[int, ...]) -> "Grid":
         return replace(self, shape=shape)
+
+    def within_slices(self) -> "Grid":
+        """Without the steps from one thick slice to the next."""
+        return replace(self, barred=self.thick_axes)
+
+    def along(self, axis: int) -> "Grid":
+        return replace(self, barred=tuple(set(range(len(self.shape))) - {axis}))
 
     @property
     def solid(self) -> tuple[int, ...]:
         """The shape as kernels see it."""
         return self.shape if len(self.shape) == 3 else (self.shape[0], 1, self.shape[1])
+
+    @property
+    def solid_axes(self) -> slice:
+        """Where the axes stand among those three."""
+        return slice(None, None, 4 - len(self.shape))
+
+    def wraps(self, axis: int) -> bool:
+        return bool(self.periodic) and self.periodic[axis]
+
+    @property
+    def solid_wraps(self) -> np.ndarray:
+        wraps = np.zeros(3, bool)
+        wraps[self.solid_axes] = self.periodic or False
+        return wraps
+
+    def seam_pairs(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Each of the `later_steps`, with the flat pixels from and to which it wraps round."""
+        for step in self.later_steps if self.periodic else ():
+            moves, lines = step[self.solid_axes], [np.arange(side) for side in self.shape]
+            leaves = [
+                (line + move < 0) | (line + move >= len(line))
+                for line, move in zip(lines, moves, strict=True)
+            ]
+            lines = [
+                line if self.wraps(axis) else line[~leaves[axis]] for axis, line in enumerate(lines)
+            ]
+            for axis in np.flatnonzero(moves * self.periodic):
+                starts = np.ix_(*lines[:axis], lines[axis][leaves[axis]], *lines[axis + 1 :])
+                lines[axis] = lines[axis][~leaves[axis]]  # so that no corner comes twice
+                ends = starts, tuple(map(np.add, starts, moves))
+                first, second = (
+                    np.ravel_multi_index(end, self.shape, "wrap").ravel() for end in ends
+                )
+                yield step, first, second
 
     @property
     def relative_spacing(self) -> tuple[float, ...]:
@@ -77,8 +135,7 @@ class Grid:
 
     @property
     def _tables(self) -> tuple[np.ndarray, np.ndarray]:
-        barred = () if self.crosses_slices else self.thick_axes
-        return _steps_and_rows(len(self.shape), self.connectivity, barred)
+        return _steps_and_rows(len(self.shape), self.connectivity, self.barred)
 
     def flat_steps(self, steps: np.ndarray) -> np.ndarray:
         _, height, width = self.solid
@@ -98,13 +155,14 @@ def _steps_and_rows(ndim: int, connectivity: int, barred: tuple[int, ...]) -> tu
 
 @functools.lru_cache(32)
 def _neighbours(grid: Grid) -> Neighbours:
-    steps = grid.steps[np.abs(grid.steps[:, 1]) < grid.solid[1]]
-    scales = grid.relative_spacing
-    lengths = np.linalg.norm(steps[:, :: 4 - len(scales)] * scales, axis=1)
+    steps, wraps = grid.steps, grid.solid_wraps
+    steps = steps[(np.abs(steps[:, 1]) < grid.solid[1]) | wraps[1]]
+    lengths = np.linalg.norm(steps[:, grid.solid_axes] * grid.relative_spacing, axis=1)
     lengths = np.maximum(1, np.rint(lengths * LONGEST_STEP / lengths.max()))
     faces = np.indices((4, 4, 4)).reshape(3, -1).T[:, np.newaxis]  # every value of `position`
-    leaves = ((steps < 0) & (faces % 2 == 1) | (steps > 0) & (faces >= 2)).any(axis=-1)
-    tables = steps, lengths, grid.flat_steps(steps) * ~leaves
+    leaves = (steps < 0) & (faces % 2 == 1) | (steps > 0) & (faces >= 2)
+    jumps = grid.flat_steps(steps * (1 - leaves * np.array(grid.solid)))
+    tables = steps, lengths, jumps * ~(leaves & ~wraps).any(axis=-1)
     return Neighbours(grid.solid, *(frozen(table, np.int64) for table in tables))
 
 
@@ -118,7 +176,9 @@ def walled(relief: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
     if mask is None:
         return relief
     wall = np.inf if relief.dtype.kind == "f" else np.iinfo(relief.dtype).max
-    return frozen(np.where(mask, relief, relief.dtype.type(wall)))
+    result, flat = np.empty(relief.shape, relief.dtype), frozen(relief).reshape(-1)
+    wall_off(flat, frozen(mask).reshape(-1), relief.dtype.type(wall), result.reshape(-1))
+    return frozen(result)
 
 
 def mirrored(indices: np.ndarray, length: int) -> np.ndarray:

@@ -24,6 +24,7 @@ from ncutws._core.checks import (
 from ncutws._core.describe import describe, stated
 from ncutws._core.grid import Grid
 from ncutws._core.picture import Picture
+from ncutws._core.threads import bands, parallel_map
 
 _PIXEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.int16, np.float32, np.float64)))
 _SQUARE = 1.05  # pixels whose sides differ by less count as square
@@ -177,8 +178,13 @@ def map_frames(function: Callable[[Picture], Any], frames: list[Picture]) -> Any
 def frame_by_frame(function: Function) -> Function:
     """Let a function from an image to an array take a time-lapse, whose frames it sees alone."""
 
+    first = function.__code__.co_varnames[0]
+
     @functools.wraps(function)
-    def wrapper(image: Any, *arguments: Any, **options: Any) -> np.ndarray:
+    def wrapper(*given: Any, **options: Any) -> np.ndarray:
+        if not given and first not in options:
+            return function(**options)  # which raises
+        image, *arguments = given or [options.pop(first)]
         if (known := stated(image)) is None:
             return function(image, *arguments, **options)
         spacing = options.pop("spacing") if options.get("spacing") is not None else None
@@ -190,3 +196,39 @@ def frame_by_frame(function: Function) -> Function:
         return map_frames(lambda frame: function(frame, *arguments, **options), frames)
 
     return cast(Function, wrapper)
+
+
+def as_binary(mask: Any, spacing: Spacing) -> tuple[np.ndarray, tuple[float, ...] | None]:
+    """A mask of objects, which may be empty or full, and its spacing."""
+    picture = describe_binary(mask, spacing)
+    refuse_time_lapse(picture)
+    check_grid(picture.shape, "mask")
+    inside = binary(picture.samples, picture.mask)
+    return frozen(inside), picture.spacing
+
+
+def describe_binary(
+    mask: Any, spacing: Spacing, as_array: Callable[[Any, str], Any] = as_numbers
+) -> Picture:
+    """A plain array has no channels."""
+    known = stated(mask, as_array) or Picture(as_array(mask, "mask"), None)
+    return describe(replace(known, in_doubt=False), spacing=spacing, as_array=as_array)
+
+
+def binary(samples: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
+    """Where (*shape, channels) samples are not 0. All of those must be equal."""
+    samples = samples if valid is None else np.where(valid[..., np.newaxis], samples, False)
+    if samples.dtype == bool and samples.shape[-1] == 1:
+        return samples[..., 0]
+    for channel in np.moveaxis(samples, -1, 0):
+        low, high = finite_range(channel, "mask")
+
+        def is_plain(rows: slice, channel: np.ndarray = channel, value: Any = high or low) -> bool:
+            return bool(((channel[rows] == 0) | (channel[rows] == value)).all())
+
+        if not all(parallel_map(is_plain, bands(len(channel), channel[0].size))):
+            raise ValueError(
+                f"mask holds many values, from {low} to {high}, and so is a grey or label image: "
+                "threshold it first, as in image > t or labels > 0, or find its nuclei"
+            )
+    return samples[..., 0] != 0 if samples.shape[-1] == 1 else np.asarray(samples.any(axis=-1))

@@ -7,16 +7,16 @@ from ncutws._core import checks
 from ncutws._core.checks import frozen
 
 
-def compact_labels(labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+def compact_labels(labels: ArrayLike, name: str = "labels") -> tuple[np.ndarray, np.ndarray]:
     """int32 labels from 0 to at most their count, and the value that each one stands for.
 
     0 stays 0. Some labels may be unused.
     """
-    array = checks.as_numbers(labels, "labels")
-    checks.check_grid(array.shape, "labels", (2, 3))
+    array = checks.as_numbers(labels, name)
+    checks.check_grid(array.shape, name, (2, 3))
     if array.dtype.kind not in "iu":
-        array = checks.as_labels(array, "labels", negative=True)
-    low, high = map(int, checks.finite_range(array, "labels"))
+        array = checks.as_labels(array, name, negative=True)
+    low, high = map(int, checks.finite_range(array, name))
     if low >= 0 and high <= array.size:
         return frozen(array, np.int32), np.arange(high + 1)
     values = np.unique(array[array != 0])

@@ -124,6 +124,15 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     return results
 
 
+def spread_if_many(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    """`parallel_map`, unless the items are too few for the threads, which then work within each."""
+    return (
+        parallel_map(function, items)
+        if len(items) >= worker_count()
+        else list(map(function, items))
+    )
+
+
 def _help_with(reference: weakref.ref[Callable[[], None]]) -> None:
     """A cancelled helper stays in a busy pool's queue, where it must not keep the call's arrays."""
     if work := reference():

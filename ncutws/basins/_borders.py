@@ -1,5 +1,6 @@
 """The borders between regions, and their saddles. Arguments are trusted."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +67,11 @@ def find_borders(
 
     band_size = max(1 << 16, min(1 << 19, labels.size // 2 + 1))
     recorded = parallel_map(record, bands(shape[0] * shape[1], shape[2], band_size))
+    for step, pairs, near, far in _seam_contacts(flat, heights, grid):
+        is_face = np.full(len(pairs), np.abs(step).sum() == 1, np.int32)
+        recorded.append(
+            [[pairs, is_face, np.maximum(near, far), (near + far) / 2 * is_face[: len(near)]]]
+        )
     pairs, faces, lowest, totals = (
         np.concatenate(column)
         for column in zip(*(part for parts in recorded for part in parts), strict=True)
@@ -121,5 +127,23 @@ def find_saddles(
 
     band_size = max(1 << 16, min(1 << 18, basins.size // 2 + 1))
     runs = bands(shape[0] * shape[1], shape[2], band_size)
-    edges, saddles = zip(*(part for run in parallel_map(record, runs) for part in run), strict=True)
+    parts = [part for run in parallel_map(record, runs) for part in run]
+    for _, pairs, near, far in _seam_contacts(labels, heights, grid):
+        parts.append((unpack_pairs(pairs), np.maximum(near, far)))
+    edges, saddles = zip(*parts, strict=True)
     return np.concatenate(edges), np.concatenate(saddles)
+
+
+def _seam_contacts(
+    labels: np.ndarray, relief: np.ndarray | None, grid: Grid
+) -> Iterator[tuple[np.ndarray, ...]]:
+    """For the steps that wrap round: the packed nodes that they join, and both pixels' heights."""
+    for step, first, second in grid.seam_pairs():
+        one, other = labels[first], labels[second]
+        apart = np.flatnonzero((one != other) & (one != 0) & (other != 0))
+        low, high = np.sort([one[apart], other[apart]], axis=0).astype(np.int64) - 1
+        ends = (
+            np.empty(0) if relief is None else relief[end[apart]].astype(float)
+            for end in (first, second)
+        )
+        yield step, high << 32 | low, *ends

@@ -120,6 +120,9 @@ def separate_labels(
         lambda rows: flag_rims(grid.neighbours, flat, (rows.start, rows.stop), flags),
         bands(depth * height, width),
     )
+    for _, first, second in grid.seam_pairs():
+        apart = (flat[first] != flat[second]) & (flat[first] != 0) & (flat[second] != 0)
+        flags[first[apart]] = flags[second[apart]] = 1
     flags[markers] *= 2
     rims = find_pixels(lambda run: flags[run] != 0, flat.size)
     rims = rims[ascending(relief.reshape(-1)[rims])]

@@ -11,10 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._core._kernels.union_find import number_sets, union_pairs
-from ncutws._core.checks import as_relief, frozen
+from ncutws._core.checks import Periodic, as_relief, frozen
 from ncutws._core.grid import Grid, as_slices, walled
+from ncutws._core.grouping import relabel
 from ncutws._core.threads import bands, parallel_map, using_workers, worker_count
+from ncutws.basins._flooding import find_pixels
 from ncutws.basins._kernels.rainfall import descend, drain, join_pits, open_diagonals, renumber
+from ncutws.basins._kernels.seams import drain_pixels
 
 _NO_MASK = frozen(np.zeros(0, bool))
 _BAND_PIXELS = 1 << 19
@@ -27,6 +30,7 @@ def rainfall(
     *,
     mask: ArrayLike | None = None,
     connectivity: int | None = None,
+    periodic: Periodic = False,
     workers: int | None = None,
 ) -> np.ndarray:
     """Split a relief into the basins that rain would drain to.
@@ -43,13 +47,15 @@ def rainfall(
         Pixels to segment. The others get 0, and may be NaN.
     connectivity : int, optional
         How many axes a step may cross. By default all: 8 neighbours, or 26 in a volume.
+    periodic : bool or sequence of bool
+        Whether the box wraps round, along all axes or along each.
     workers : int, optional
         Threads to use. By default, every core that the process may run on.
 
     Returns
     -------
     basins : int32 array, shaped like `relief`
-        Labels 1..n, in the scan order of the pits.
+        Labels 1..n, in the scan order of the pits. Those on a periodic face come last.
 
     Examples
     --------
@@ -59,7 +65,7 @@ def rainfall(
     """
     with using_workers(workers):
         heights, inside = as_relief(relief, mask)
-        return find_basins(heights, inside, Grid.of(heights.shape, connectivity))[0]
+        return find_basins(heights, inside, Grid.of(heights.shape, connectivity, None, periodic))[0]
 
 
 def find_basins(
@@ -79,7 +85,24 @@ def find_basins(
     )
     numbers, count = _join_bands(drained, sinks)
     parallel_map(lambda band: renumber(sinks[band.rows].reshape(-1), band.own(numbers)), drained)
-    return labels, count
+    return labels, _drain_across_faces(relief, labels, count, grid) if grid.periodic else count
+
+
+def _drain_across_faces(relief: np.ndarray, labels: np.ndarray, count: int, grid: Grid) -> int:
+    """Redo the basins that touch a periodic face, which no other pixel's rain depends on."""
+    redone = np.zeros(count + 1, bool)
+    for axis in np.flatnonzero(grid.periodic):
+        redone[labels.take([0, -1], axis)] = True
+    redone[0], flat = False, labels.reshape(-1)
+    pixels = find_pixels(lambda run: redone[flat[run]], flat.size)
+    numbers = np.cumsum(~redone, dtype=np.int32) - np.int32(1)
+    relabel(labels, numbers, out=labels)
+    flat[pixels] = -1 - np.arange(len(pixels), dtype=np.int32)
+    parent, found = np.empty((2, len(pixels)), np.int32)
+    drain_pixels(grid.neighbours, frozen(relief).reshape(-1), flat, pixels.copy(), parent)
+    added = number_sets(parent, found)
+    flat[pixels] = found + numbers[-1] + 1
+    return int(numbers[-1]) + added
 
 
 def link_downhill(

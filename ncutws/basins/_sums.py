@@ -1,9 +1,12 @@
 """Sums over the pixels of each region of a validated label image."""
 
+import functools
+
 import numpy as np
 
 from ncutws._core.checks import frozen
 from ncutws._core.grid import as_slices
+from ncutws._core.grouping import relabel
 from ncutws._core.image import Image
 from ncutws._core.threads import bands, parallel_map, worker_count
 from ncutws.basins._kernels.sums import (
@@ -35,13 +38,10 @@ def sum_channels(
 
     `ranges` bounds the labels in each of their `rows`.
     """
-    sums, parts = (
-        np.zeros((len(labels), 4 + pixels.shape[-1])),
-        worker_count() if rows.size > 1 << 16 else 1,
-    )
+    sums = np.zeros((len(labels), 4 + pixels.shape[-1]))
     parallel_map(
         lambda run: sum_regions(rows, pixels, ranges, labels.start + run.start, sums[run]),
-        bands(len(labels), 1, max(1, -(-len(labels) // parts))),
+        label_runs(len(labels), rows.size),
     )
     return sums
 
@@ -51,9 +51,7 @@ def measure_regions(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Areas, centroids and means of the labels 1..max. Missing labels get zeros."""
     rows = frozen(labels).reshape(-1, labels.shape[-1])
-    ranges = np.empty((len(rows), 2), np.int32)
-    runs = bands(len(rows), rows.shape[1], 1 << 19)
-    parallel_map(lambda run: label_ranges(rows[run], ranges[run]), runs)
+    ranges = row_ranges(labels)
     count = int(ranges[:, 1].max())
     if count > labels.size:
         raise ValueError(f"basins must be labelled 1..n without gaps, but reaches {count}")
@@ -74,6 +72,35 @@ def find_boxes(labels: np.ndarray, count: int) -> np.ndarray:
 
 def basin_floors(basins: np.ndarray, count: int, relief: np.ndarray) -> np.ndarray:
     """The least height in each basin."""
-    floors = np.full(count + 1, np.inf)
-    lower_floors(frozen(basins).reshape(-1), frozen(relief).reshape(-1), floors)
-    return floors[1:]
+    labels, heights = frozen(basins).reshape(-1), frozen(relief).reshape(-1)
+
+    def lowest(run: slice) -> np.ndarray:
+        floors = np.full(count + 1, np.inf)
+        lower_floors(labels[run], heights[run], floors)
+        return floors[1:]
+
+    share = max(1 << 17, 32 * count, -(-labels.size // worker_count()))
+    return functools.reduce(np.minimum, parallel_map(lowest, bands(labels.size, 1, share)))
+
+
+def row_ranges(labels: np.ndarray) -> np.ndarray:
+    """The least positive and the greatest label of each row."""
+    rows = frozen(labels).reshape(-1, labels.shape[-1])
+    ranges = np.empty((len(rows), 2), np.int32)
+    parallel_map(
+        lambda run: label_ranges(rows[run], ranges[run]), bands(len(rows), rows.shape[1], 1 << 19)
+    )
+    return ranges
+
+
+def label_runs(count: int, pixels: int) -> list[slice]:
+    """Threads own labels, not pixels, so that each sum is taken in scan order."""
+    return bands(count, 1, max(1, -(-count // (worker_count() if pixels > 1 << 16 else 1))))
+
+
+def without_gaps(labels: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A new array of the labels 1..n, and those of their n or more `values` that are in use."""
+    is_used = sum_pixels(labels, len(values)) > 0
+    return relabel(labels, np.append(np.int32(0), np.cumsum(is_used, dtype=np.int32))), values[
+        is_used
+    ]

@@ -98,6 +98,7 @@ def local_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     values, numbers = np.unique(
         found[: list_runs(rows, runs.reshape(rows.shape), found)], return_inverse=True
     )
-    if values[0] < 0:
-        raise ValueError(f"basins must not be negative, but holds {values[0]}")
-    return relabel(runs, numbers.astype(np.int32)), values[1:].astype(np.int64)
+    zero = int(values.searchsorted(0))
+    numbers = (numbers + (numbers < zero)) * (numbers != zero)
+    kind = values.dtype if values.itemsize == 8 else np.int64
+    return relabel(runs, numbers.astype(np.int32)), np.delete(values, zero).astype(kind)

@@ -1,4 +1,4 @@
-"""Running the jobs of ``ncutws segment`` side by side, whatever befalls one of them."""
+"""Running a command's jobs side by side, whatever befalls one of them."""
 
 import argparse
 import contextlib
@@ -16,17 +16,23 @@ import ncutws
 from ncutws._core.progress import Bar
 from ncutws._core.threads import parallel_map, using_workers, worker_count
 from ncutws.cli import _outputs
-from ncutws.cli._console import announcing_compilation, complain, describe, say
+from ncutws.cli._console import EXPECTED_ERRORS, announcing_compilation, complain, describe, say
 from ncutws.cli._journal import Source, digest
 from ncutws.cli._options import EXTRAS
 from ncutws.cli._ownership import owning
 from ncutws.cli._plan import Job, Plan
+from ncutws.cli._summary import Summary
 from ncutws.io._reading import is_zarr, open_image
 from ncutws.io._refusals import MAX_PIXELS, check_size
 
 _PIXELS_AT_ONCE = 100_000_000  # bounds the memory, however many cores there are
 _LEAST_COST = 200_000  # what even a tiny image costs, in pixels
-_DECIDING = ("request", "level", "channel_axis", "spacing", "series", "dask")
+_DECIDING = ("finder", "choices", "channel_axis", "spacing", "series", "dask")
+_NOUNS = {
+    None: ("region", "regions"),
+    "segment_nuclei": ("nucleus", "nuclei"),
+    "split_objects": ("object", "objects"),
+}
 _BAR = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"
 
 
@@ -40,6 +46,8 @@ class Batch:
         self.done = self.skipped = self.failed = self.total = 0
         self.shows_bar = not arguments.quiet and sys.stderr.isatty()
         self.bar: Any = None
+        self.tables: dict[Path, _outputs.Measured] = {}
+        self.failures: set[Path] = set()
 
     def run(self) -> int:
         arguments = self.arguments
@@ -63,20 +71,34 @@ class Batch:
 
                 stack.enter_context(_chunked.scheduling(arguments))
             sizes = parallel_map(self.size, jobs)
-            if pending := [(job, size) for job, size in zip(jobs, sizes, strict=True) if size]:
+            pending = [(job, size) for job, size in zip(jobs, sizes, strict=True) if size]
+            summary = Summary(arguments.output, jobs, self.options)
+            if arguments.finder and (pending or not summary.is_current(self.failures)):
+                summary.retire(is_replaced=True)
+                self.work(pending)
+                parallel_map(self.measure_again, [j for j in jobs if not self.is_chunked(j)])
+                for job in filter(self.is_chunked, jobs):
+                    self.measure_again(job)
+                summary.write(self.tables)
+            elif pending:
+                if any(job.stem in job.journal.stems for job, _ in pending):
+                    summary.retire(is_replaced=False)
                 self.work(pending)
         if not arguments.quiet and (self.done or self.skipped):
             counts = {"segmented": self.done, "already done": self.skipped, "failed": self.failed}
-            summary = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
-            say(f"{summary}; results are in {arguments.output}")
+            tally = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+            say(f"{tally}; results are in {arguments.output}")
         return int(self.failed > 0)
 
     def is_chunked(self, job: Job) -> bool:
         return self.arguments.dask or is_zarr(job.path)
 
+    def labels_suffix(self, job: Job) -> str:
+        return "labels.zarr" if self.is_chunked(job) else "labels.tif"
+
     def size(self, job: Job) -> int:
         """The pixels of an image, from its header; 0 if there is nothing to do for it."""
-        suffixes = ["labels.zarr" if self.is_chunked(job) else "labels.tif", "overlay.jpg"]
+        suffixes = [self.labels_suffix(job), "overlay.jpg"]
         suffixes += [
             suffix for name, (suffix, _) in EXTRAS.items() if getattr(self.arguments, name)
         ]
@@ -102,7 +124,7 @@ class Batch:
         def lanes(item: tuple[Job, int]) -> int:
             return max(1, min(workers, _PIXELS_AT_ONCE // item[1]))
 
-        total, hidden = sum(size for _, size in pending), not self.shows_bar or self.total == 1
+        total, hidden = sum(size for _, size in pending), not self.shows_bar or self.total < 2
         with Bar(
             desc=f"0/{self.total}",
             total=total,
@@ -127,10 +149,10 @@ class Batch:
                 if self.is_chunked(job):
                     from ncutws.cli._chunked import segment_file
 
-                    count = segment_file(job.path, self.arguments, stage, self.shows_bar)
+                    count, found = segment_file(job.path, self.arguments, stage, self.shows_bar)
                 else:
                     progress = self.shows_bar and self.total == 1
-                    count = _outputs.segment_file(
+                    count, found = _outputs.segment_file(
                         job.path, self.arguments, self.mask, stage, progress
                     )
         except Exception as error:
@@ -140,16 +162,39 @@ class Batch:
         else:
             with self.lock:
                 self.done += 1
+                if found and self.arguments.finder:
+                    self.tables[job.path] = found
             if not self.arguments.quiet:
                 renamed = f", as {job.stem}.*" * (job.stem != job.path.stem)
-                say(f"{job.path}: {count} region{'s' * (count != 1)}{renamed}")
+                noun = _NOUNS[self.arguments.finder][count != 1]
+                say(f"{job.path}: {count} {noun}{renamed}")
         with self.lock:
             self.ended += 1
             self.bar.set_description_str(f"{self.ended}/{self.total}", refresh=False)
             self.bar.update(size)
 
+    def measure_again(self, job: Job) -> None:
+        """An image that was already done still has its rows in the run's table."""
+        if job.path in self.tables or job.path in self.failures:
+            return
+        given = (
+            job.path,
+            job.journal.folder / f"{job.stem}.{self.labels_suffix(job)}",
+            self.arguments,
+        )
+        try:
+            if self.is_chunked(job):
+                from ncutws.cli._chunked import measure_file
+
+                self.tables[job.path] = measure_file(*given, self.shows_bar)
+            else:
+                self.tables[job.path] = _outputs.measure_file(*given)
+        except EXPECTED_ERRORS as error:
+            self.fail(job.path, error)
+
     def fail(self, path: Path, error: BaseException) -> None:
         text = describe(error)
         with self.lock:
             self.failed += 1
+            self.failures.add(path)
             complain(text if text.startswith(f"{path}:") else f"{path}: {text}")

@@ -47,6 +47,17 @@ class Source:
         return f"{self.glance}/{_checksum(self.path)}"
 
 
+class Sources(NamedTuple):
+    """All the inputs of a run."""
+
+    glance: str
+    place: str = "run"
+
+    @property
+    def state(self) -> str:
+        return self.glance
+
+
 def _head(path: Path) -> bytes:
     """Cameras and archives give many files the same name, size and time."""
     if not path.is_file():
@@ -98,14 +109,16 @@ class Journal:
     def __contains__(self, name: str) -> bool:
         return name in self.stems.get(stem_of(name), ())
 
-    def is_current(self, name: str, source: Source, options: str) -> bool:
+    def is_current(self, name: str, source: Source | Sources, options: str) -> bool:
         entry, path = self.stems.get(stem_of(name), {}).get(name), self.folder / name
         if entry is None or entry.options != options or not entry.state.startswith(source.glance):
             return False
         return path.exists() and (entry.state, entry.checksum) == (source.state, _checksum(path))
 
     @contextlib.contextmanager
-    def writing(self, stem: str, source: Source, options: str) -> Iterator[Callable[[str], Path]]:
+    def writing(
+        self, stem: str, source: Source | Sources, options: str
+    ) -> Iterator[Callable[[str], Path]]:
         """Give out a hidden path for each suffix; when all are written, put them in place."""
         staged: dict[str, Path] = {}
         origin = source.place, source.state, options
@@ -120,6 +133,14 @@ class Journal:
         with contextlib.ExitStack() as stack:
             yield stage
             self._commit(stem, staged, origin)
+
+    def retire(self, name: str, is_needed: bool) -> None:
+        """Move a file that is out of date aside, or remove it if it is ours and is not needed."""
+        if os.path.lexists(path := self.folder / name):
+            if is_needed or not self._is_ours(name):
+                complain(f"{path} is not from this run; it is now {_keep(path).name}")
+            else:
+                path.unlink()
 
     def sweep(self) -> None:
         """Remove what a killed run was staging. Only the folder's owner may."""

@@ -28,7 +28,7 @@ NUMBERS = {"positive": positive, "not negative": not_negative, "count": count, "
 EXTRAS = {
     "contours": ("contours.png", "the method's contour map"),
     "hierarchy": ("hierarchy.npz", "every level, for ncutws.Hierarchy.load"),
-    "table": ("regions.csv", "area, centroid, box and mean colour"),
+    "table": ("regions.csv", "size, shape and colour, in the file's units"),
     "geojson": ("regions.geojson", "outlines for QuPath and GIS tools"),
 }
 
@@ -39,3 +39,9 @@ def channel_axis(text: str) -> int | str | None:
 
 def spacing(text: str) -> tuple[float, ...]:
     return tuple(map(positive, text.split(",")))
+
+
+def axes(text: str) -> str:
+    if not text or set(text.lower()) - set("zyx"):
+        raise argparse.ArgumentTypeError(f"must be some of the letters zyx, not {text!r}")
+    return text.lower()

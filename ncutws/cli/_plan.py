@@ -20,6 +20,7 @@ EXTENSIONS = {
     *(".tif", ".tiff", ".btf", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".qptiff"),
 }
 _ENDINGS = (".labels.tif", ".labels.zarr", ".overlay.jpg", *(f".{s}" for s, _ in EXTRAS.values()))
+RUN_STEM = "ncutws-run"  # of what tells about a whole run
 _STEM_BYTES = 220  # file systems allow 255 for a name
 
 
@@ -122,7 +123,7 @@ class Plan:
 
     def _name(self, journal: Journal, jobs: list[Job]) -> None:
         """An input keeps the stem that it had, and never takes one that another input had."""
-        taken: set[str] = set()
+        taken = {RUN_STEM}
 
         def claim(job: Job, stem: str) -> bool:
             paths = (_folded(str(journal.folder / (stem + ending))) for ending in _ENDINGS)

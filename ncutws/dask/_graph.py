@@ -14,9 +14,9 @@ from ncutws._core.grouping import distinct_edges, minimum_by, sum_by
 from ncutws._core.image import as_image, picture_under
 from ncutws._core.threads import using_workers
 from ncutws.basins import find_borders, local_labels, measure_regions
-from ncutws.dask._blocks import Block, Tiling, compute, release_memory
+from ncutws.dask._blocks import Block, Tiling, box, compute, release_memory
 from ncutws.dask._inputs import as_chunked, as_grid, as_mask
-from ncutws.graph import RegionGraph
+from ncutws.graph import RegionGraph, contact_areas
 
 
 class ChunkedGraph(RegionGraph):
@@ -83,19 +83,23 @@ def join_graph(labels: Any, lazy: da.Array, spacing: Any, progress: bool) -> Chu
         release_memory()
         return whole
 
-    count = max(int(part["nodes"][-1]) for part in parts) + 1
-    if count > sum(len(part["nodes"]) for part in parts):
-        raise ValueError(f"basins must be labelled 1..n without gaps, but reaches {count}")
+    values = _distinct([part["nodes"] for part in parts])
+    check_nodes(count := len(values))
+    is_dense = values[0] == 1 and values[-1] == count
+    for part in parts:
+        nodes = (part["nodes"] - 1 if is_dense else values.searchsorted(part["nodes"])).astype(
+            np.int32
+        )
+        part["nodes"], part["edges"] = nodes, nodes[part["edges"]]
+    if not is_dense:
+        shared = da.from_array(box(values, 0), name=False)
+        labels = Tiling(labels.chunks).paint(_renumber, labels, shared, dtype=np.int32)
     sums = np.zeros((len(parts[0]["sums"]), count))
     for part in parts:
         for total, share in zip(sums, part.pop("sums"), strict=True):
             np.add.at(total, part["nodes"], share)
         del part["nodes"]
     areas = sums[0].astype(np.int64)
-    if not areas.all():
-        raise ValueError(
-            f"basins must be labelled 1..n without gaps, but {areas.argmin() + 1} is missing"
-        )
     sums /= areas
     centroids, means = (rows.T.copy() for rows in np.split(sums[1:], [labels.ndim]))
     centroids *= spacing
@@ -110,7 +114,19 @@ def join_graph(labels: Any, lazy: da.Array, spacing: Any, progress: bool) -> Chu
         passes = minimum_by(indices, joined("passes"), len(edges))
         totals = sum_by(indices, joined("totals"), len(edges))
         strengths = np.divide(totals, lengths, out=passes.copy(), where=lengths > 0)
-    return ChunkedGraph(labels, edges, lengths, areas, centroids, means, passes, strengths)
+    contacts = sum_by(indices, joined("contacts"), len(edges)) if "contacts" in parts[0] else None
+    return ChunkedGraph(
+        labels, edges, lengths, areas, centroids, means, passes, strengths, values, contacts
+    )
+
+
+def _distinct(parts: list[np.ndarray]) -> np.ndarray:
+    values = np.sort(np.concatenate(parts))
+    return values[np.append(True, values[1:] != values[:-1])]
+
+
+def _renumber(_: Block, labels: np.ndarray, boxed: np.ndarray) -> np.ndarray:
+    return (boxed.item().searchsorted(labels) + 1).astype(np.int32) * (labels != 0)
 
 
 def measure(
@@ -123,11 +139,11 @@ def measure(
     labels, values = local_labels(window)
     if not len(values):
         return {}
-    check_nodes(values[-1])
-    nodes, inside = (values - 1).astype(np.int32), labels != 0
+    nodes, inside, grid = values, labels != 0, grid.resized(labels.shape)
     image = None if pixels is None else as_image(pixels, -1, inside, fill=False)
     heights = None if relief is None else checks.as_relief(relief, inside)[0]
-    whole = find_borders(labels, len(nodes), heights, grid.resized(labels.shape))
+    whole = find_borders(labels, len(nodes), heights, grid)
+    contacts = [contact_areas(labels, len(nodes), whole, grid)] if grid.spacing else []
 
     # The halo, and the faces within it, are the next chunks' to count.
     halo = np.zeros(labels.shape, labels.dtype)
@@ -144,9 +160,11 @@ def measure(
     part = {
         "nodes": nodes,
         "sums": sums,
-        "edges": nodes[np.concatenate([whole.edges, extra.edges])],
+        "edges": np.concatenate([whole.edges, extra.edges]),
         "lengths": np.concatenate([whole.lengths, -extra.lengths]),
     }
+    if contacts:
+        part["contacts"] = np.append(contacts[0], -contact_areas(halo, len(nodes), extra, grid))
     if heights is not None:
         borders: list[Any] = [whole, extra]
         part["passes"] = np.concatenate([each.saddles for each in borders])

@@ -2,25 +2,24 @@
 
 import functools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import dask.array as da
 import numpy as np
 
-from ncutws._core.checks import ChannelAxis, Spacing, check_number, finite_range, frozen
+from ncutws._core.checks import ChannelAxis, Spacing, check_number
 from ncutws._core.files import PathLike
 from ncutws._core.grid import Grid
-from ncutws._core.image import as_pixel_type, refuse_time_lapse
+from ncutws._core.image import refuse_time_lapse
 from ncutws._core.picture import Picture, described
 from ncutws._core.threads import using_workers
-from ncutws.dask._blocks import Block, Tiling, compute, look_up, release_memory
+from ncutws.dask._blocks import compute, look_up, release_memory
 from ncutws.dask._gradient import gradient_step, leveled
-from ncutws.dask._graph import check_nodes, join_graph, measure
+from ncutws.dask._graph import check_nodes, join_graph, measure, region_graph
 from ncutws.dask._inputs import as_grid, as_picture, over_frames
+from ncutws.dask._levels import chunked_levels
 from ncutws.dask._rainfall import Basins
-from ncutws.features import LEVELS_HALO, Excerpt, Levels, find_levels
-from ncutws.hierarchy import Tree, TreeOnBasins, check_cut, reading_archive, write_archive
+from ncutws.hierarchy import Contacts, Tree, TreeOnBasins, check_cut, reading_archive, write_archive
 from ncutws.methods.unfitted import merge_by_gradient, strengths_across_slices
 
 SHARP_PIXELS = 64_000_000  # past this, more smoothing keeps the number of basins in bounds
@@ -32,10 +31,21 @@ class ChunkedHierarchy(TreeOnBasins):
 
     picture: Picture | None = None  # what its cuts remember
 
-    def cut(self, n_regions: int | None = None, level: float | None = None) -> da.Array:
-        """Lazy int32 labels, as `Hierarchy.cut` gives them."""
-        labels = look_up(self.basins, self.label_table(n_regions, level))
+    def cut(
+        self,
+        n_regions: int | None = None,
+        level: float | None = None,
+        *,
+        min_size: int | None = None,
+    ) -> da.Array:
+        """Lazy int32 labels, as `Hierarchy.cut` gives them. A first `min_size` reads the basins."""
+        labels = look_up(self.basins, self.label_table(n_regions, level, min_size))
         return labels if self.picture is None else described(self.picture.of_labels(labels))
+
+    @functools.cached_property
+    def _contacts(self) -> Contacts:
+        graph = region_graph(self.basins, connectivity=1)
+        return Contacts(graph.areas, graph.edges, graph.lengths)
 
     def save(self, path: PathLike, *, progress: bool = False) -> None:
         """Write what `Hierarchy.save` does, a row of chunks at a time, at 4 bytes a pixel."""
@@ -86,7 +96,7 @@ def build_hierarchy(
     detail = 1 if detail is None else check_number(detail, "detail", positive=True)
     picture = as_picture(image, channel_axis, mask, spacing)
     refuse_time_lapse(picture)
-    grid = Grid(picture.shape, 1, picture.spacing, crosses_slices=False)
+    grid = Grid(picture.shape, 1, picture.spacing).within_slices()
     if sigma is None:
         excess = math.prod(picture.shape) / SHARP_PIXELS
         sigma = (
@@ -95,10 +105,10 @@ def build_hierarchy(
             else max(1, (2 * excess) ** (1 / (len(grid.shape) - len(grid.thick_axes))) / detail)
         )
     with using_workers(workers):
-        levels = _find_levels(picture, grid, progress)
+        levels = chunked_levels(picture, progress, with_noise=bool(grid.thick_axes))
         derive, reach = gradient_step(picture, sigma, levels)
         found = Basins(picture.samples, picture.valid, grid, progress, derive, reach)
-        basins, count = found.labels, found.count
+        basins, count = found.required().labels, found.count
         check_nodes(count)
         convert = functools.partial(leveled, levels) if grid.thick_axes else None
         graph = join_graph(
@@ -115,32 +125,13 @@ def build_hierarchy(
     return tree
 
 
-def _find_levels(picture: Picture, grid: Grid, progress: bool) -> Levels:
-    tiling = Tiling(
-        picture.samples.chunks[:-1], *[[0] * (len(picture.shape) - 2) + [LEVELS_HALO] * 2] * 2
-    )
-
-    def scan(function: Callable[[Excerpt], Any]) -> list[Any]:
-        lazy = tiling.gather(functools.partial(_levels, function), picture.samples, picture.valid)
-        return list(compute(lazy, title="range", progress=progress)[0].flat)
-
-    count = math.prod(picture.shape)
-    if picture.valid is not None:
-        (count,) = compute(picture.valid.sum(), title="mask", progress=progress)
-    if not count:
-        raise ValueError("mask is empty: it selects no pixel")
-    return find_levels(scan, picture.shape, int(count), with_noise=bool(grid.thick_axes))
-
-
-def _levels(function: Callable[[Excerpt], Any], block: Block, pixels: Any, mask: Any) -> Any:
-    if mask is None or mask.any():
-        finite_range(pixels, "image", mask)
-    corner = tuple(part.start for part in block.place)
-    return function(Excerpt(frozen(as_pixel_type(pixels)), mask, block.own, corner))
-
-
 def segment(
-    image: Any, n_regions: int | None = None, level: float | None = None, **options: Any
+    image: Any,
+    n_regions: int | None = None,
+    level: float | None = None,
+    *,
+    min_size: int | None = None,
+    **options: Any,
 ) -> da.Array:
     """Lazy labels: ``build_hierarchy(image, **options).cut(n_regions, level)``, frame by frame.
 
@@ -150,9 +141,9 @@ def segment(
     >>> int(segment(image, n_regions=2).max())
     2
     """
-    check_cut(n_regions, level)
+    check_cut(n_regions, level, min_size)
     given = (options.pop(name, unset) for name, unset in _DESCRIBING.items())
     return over_frames(
-        lambda frame: build_hierarchy(frame, **options).cut(n_regions, level),
+        lambda frame: build_hierarchy(frame, **options).cut(n_regions, level, min_size=min_size),
         as_picture(image, *given),
     )

@@ -57,7 +57,7 @@ def rainfall(
     inside = as_mask(mask, heights.shape)
     grid = Grid.of(heights.shape, connectivity)
     with using_workers(workers):
-        return Basins(heights, inside, grid, progress).labels
+        return Basins(heights, inside, grid, progress).required().labels
 
 
 class Basins:
@@ -65,6 +65,7 @@ class Basins:
 
     With `derive`, each task makes its own relief, as ``derive(block, source, mask)`` from a halo
     wider by `reach`. Dask would hold a separate relief's chunks until their neighbours were done.
+    It may return a mask of its own too.
     """
 
     def __init__(
@@ -73,7 +74,7 @@ class Basins:
         mask: da.Array | None,
         grid: Grid,
         progress: bool,
-        derive: Callable[..., np.ndarray] | None = None,
+        derive: Callable[..., Any] | None = None,
         reach: Sequence[int] = (),
     ) -> None:
         halo = [HALO + each for each in reach] or HALO
@@ -85,18 +86,24 @@ class Basins:
         )
         (found,) = compute(ties, title="basins", progress=progress)
         self.numbering, self.count = _seams.number(tiling, found)
-        if self.count == 0:
-            raise ValueError("mask is empty: it selects no pixel")
         arguments = np.frompyfunc(lambda both: both[0], 1, 1)(self.numbering)
         label, dtype = functools.partial(_label, self.open), _seams.label_type(self.count)
         self.labels = tiling.paint(label, *self.arrays, dtype=dtype, data=arguments)
 
-    def gather(self, function: Callable[..., Any], convert: Any = None) -> da.Array:
+    def required(self) -> "Basins":
+        if self.count == 0:
+            raise ValueError("mask is empty: it selects no pixel")
+        return self
+
+    def gather(
+        self, function: Callable[..., Any], convert: Any = None, reshape: Any = None
+    ) -> da.Array:
         """``function(block, labels, relief, pixels)``, with a halo of one after a chunk.
 
         It needs `derive`. The pixels are ``convert(source, mask)``, if that is given.
+        `reshape` changes the relief first, and may look one pixel further.
         """
-        measure = functools.partial(_measure, self.open, function, convert)
+        measure = functools.partial(_measure, self.open, function, convert, reshape)
         return self.tiling.gather(measure, *self.arrays, data=self.numbering)
 
 
@@ -108,7 +115,11 @@ def _open(derive: Any, grid: Grid, block: Block, source: Any, mask: Any) -> Wind
         slice(part.start - around.start, part.stop - around.start)
         for part, around in zip(block.own, near, strict=True)
     )
-    relief = derive(block._replace(own=near), source, mask)
+    shifts = (part.start - around.start for part, around in zip(block.own, near, strict=True))
+    place = tuple(slice(at.start - by, None) for at, by in zip(block.place, shifts, strict=True))
+    relief = derive(Block(place, near, block.data), source, mask)
+    if isinstance(relief, tuple):
+        return Window(own, relief[0], relief[1], grid)
     return Window(own, relief, None if mask is None else mask[near], grid)
 
 
@@ -121,7 +132,12 @@ def _label(open_window: Callable[..., Window], block: Block, *arrays: Any) -> np
 
 
 def _measure(
-    open_window: Callable[..., Window], function: Any, convert: Any, block: Block, *arrays: Any
+    open_window: Callable[..., Window],
+    function: Any,
+    convert: Any,
+    reshape: Any,
+    block: Block,
+    *arrays: Any,
 ) -> Any:
     window, (arguments, faces) = open_window(block, *arrays), block.data
     own = window.labels(*arguments)
@@ -132,4 +148,5 @@ def _measure(
     part = tuple(slice(each.start, each.stop + 1) for each in window.own)
     pixels = convert and convert(*arrays)[tuple(slice(s.start, s.stop + 1) for s in block.own)]
     inner = block._replace(own=tuple(map(slice, own.shape)))
-    return function(inner, labels[part], window.relief[part], pixels)
+    relief = window.relief if reshape is None else reshape(window.relief)
+    return function(inner, labels[part], relief[part], pixels)

@@ -48,10 +48,12 @@ def read_picture(
     return picture or _chunked(io.read_picture(path, series=series, max_pixels=max_pixels), side)
 
 
-def read_label_picture(path: PathLike, chunk: int | None, max_pixels: int) -> io.Picture:
+def read_label_picture(
+    path: PathLike, chunk: int | None, max_pixels: int, series: int | None = None
+) -> io.Picture:
     """A mask or a label image, as in memory."""
-    picture = _read_lazily(path, chunk, None, with_palette=False)
-    return picture or _chunked(_reading.read_label_picture(path, max_pixels), chunk)
+    picture = _read_lazily(path, chunk, series, with_palette=False)
+    return picture or _chunked(_reading.read_label_picture(path, max_pixels, series), chunk)
 
 
 def _read_lazily(

@@ -66,7 +66,7 @@ def watershed(
         raise TypeError(f"markers must be integers, not of dtype {marks.dtype}")
     grid = Grid.of(heights.shape, connectivity, spacing)
     with using_workers(workers):
-        found = Basins(heights, inside, grid, progress)
+        found = Basins(heights, inside, grid, progress).required()
         check_nodes(found.count)
         basins, seeds, values = _seed_basins(found, heights, marks, grid, progress)
 

@@ -1,6 +1,7 @@
 """Filters, colour, ranges and smaller copies: half of the interface to the pixels."""
 
 from ncutws.features._colour import quantise, to_lab, unit_scaling
+from ncutws.features._distance import corner_means, distance_transform, find_distances
 from ncutws.features._gaussian import MAX_SIGMA, gaussian_taps, gradient, smooth
 from ncutws.features._intensity import (
     LEVELS_HALO,
@@ -9,10 +10,12 @@ from ncutws.features._intensity import (
     apply_levels,
     bulk_range,
     find_levels,
+    levels_of,
     standardize,
     without_specks,
 )
 from ncutws.features._pyramid import pyramid
+from ncutws.features._resampling import resample
 from ncutws.features._slices import SLICE_REACH, relief_of
 
 __all__ = [
@@ -23,12 +26,17 @@ __all__ = [
     "Levels",
     "apply_levels",
     "bulk_range",
+    "corner_means",
+    "distance_transform",
+    "find_distances",
     "find_levels",
     "gaussian_taps",
     "gradient",
+    "levels_of",
     "pyramid",
     "quantise",
     "relief_of",
+    "resample",
     "smooth",
     "standardize",
     "to_lab",

@@ -69,18 +69,8 @@ def standardize(image: Image, *, keep_units: bool = False) -> Image:
     """The image as the methods see it. Most photographs keep their pixels."""
     if image.is_standard:
         return image
-    window = Excerpt.whole(image.pixels, image.mask)
-    count = math.prod(image.shape) if image.mask is None else int(np.count_nonzero(image.mask))
-    extremes = image.low, image.high
-    levels = find_levels(
-        lambda f: [f(window)],
-        image.shape,
-        count,
-        extremes,
-        keep_units=keep_units,
-        with_noise=not image.has_square_pixels,
-    )
-    pixels = apply_levels(levels, image.pixels, image.mask, extremes)
+    levels = levels_of(image, keep_units=keep_units, with_noise=not image.has_square_pixels)
+    pixels = apply_levels(levels, image.pixels, image.mask, (image.low, image.high))
     if pixels is not image.pixels:
         pixels = frozen(pixels if image.mask is None else fill_outside(pixels, image.mask))
     image = replace(
@@ -89,6 +79,13 @@ def standardize(image: Image, *, keep_units: bool = False) -> Image:
     if levels.gains is not None:
         return replace(image, unit=1.0, low=0.0, high=1.0)
     return replace(image, low=float(levels.black.min()), high=float(levels.white.max()))
+
+
+def levels_of(image: Image, **options: bool) -> Levels:
+    window = Excerpt.whole(image.pixels, image.mask)
+    count = math.prod(image.shape) if image.mask is None else int(np.count_nonzero(image.mask))
+    extremes = image.low, image.high
+    return find_levels(lambda f: [f(window)], image.shape, count, extremes, **options)
 
 
 def without_specks(relief: np.ndarray, mask: np.ndarray | None) -> np.ndarray:

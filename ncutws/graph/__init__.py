@@ -3,6 +3,7 @@
 from ncutws.graph._edges import components, edges_within, neighbour_lists, sum_around
 from ncutws.graph._flooding import dynamics, spanning_saddles, spread_labels
 from ncutws.graph._linkage import (
+    absorb_small,
     average_linkage,
     child_sums,
     link_basins,
@@ -11,27 +12,33 @@ from ncutws.graph._linkage import (
     single_linkage,
     sink_small_regions,
 )
-from ncutws.graph._region_graph import RegionGraph, build_graph, region_graph
+from ncutws.graph._region_graph import RegionGraph, build_graph, contact_areas, region_graph
 from ncutws.graph._summed import BorderGraph, SummedGraph
+from ncutws.graph._table import over_labelled_frames, region_table, tabulate
 
 __all__ = [
     "BorderGraph",
     "RegionGraph",
     "SummedGraph",
+    "absorb_small",
     "average_linkage",
     "build_graph",
     "child_sums",
     "components",
+    "contact_areas",
     "dynamics",
     "edges_within",
     "link_basins",
     "lowest_common_ancestors",
     "merge_children",
     "neighbour_lists",
+    "over_labelled_frames",
     "region_graph",
+    "region_table",
     "single_linkage",
     "sink_small_regions",
     "spanning_saddles",
     "spread_labels",
     "sum_around",
+    "tabulate",
 ]

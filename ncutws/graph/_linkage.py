@@ -9,6 +9,7 @@ Arbeláez's ultrametric contour maps (2006).
 
 import numpy as np
 
+from ncutws._core._kernels.union_find import number_sets
 from ncutws._core.checks import frozen
 from ncutws._core.grouping import ascending, minimum_by, sort_edges, sorted_entries
 from ncutws._core.threads import bands, parallel_map
@@ -110,6 +111,14 @@ def child_sums(children: np.ndarray, values: np.ndarray) -> np.ndarray:
     sums = np.concatenate([values, np.empty(len(children))])
     merging.sum_children(children, sums)
     return sums[children]
+
+
+def absorb_small(edges: np.ndarray, sizes: np.ndarray, least: int) -> np.ndarray:
+    """Each node's group, once every group smaller than `least` has joined along its first edge."""
+    parent, groups = np.arange(len(sizes), dtype=np.int32), np.empty(len(sizes), np.int32)
+    merging.absorb(frozen(edges, np.int32), sizes.astype(np.int64), least, parent)
+    number_sets(parent, groups)
+    return groups
 
 
 def sink_small_regions(

@@ -1,6 +1,7 @@
 """The graph of the regions of a label image."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,12 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._core import checks
-from ncutws._core.checks import ChannelAxis, Spacing, frozen
+from ncutws._core.checks import ChannelAxis, Periodic, Spacing, frozen
 from ncutws._core.grid import Grid
 from ncutws._core.image import Image, as_image, picture_under
+from ncutws._core.labels import compact_labels
 from ncutws._core.threads import using_workers
-from ncutws.basins import find_borders, measure_regions
+from ncutws.basins import Borders, find_borders, measure_regions, measure_shapes, without_gaps
 from ncutws.graph._edges import edges_within, neighbour_lists
+from ncutws.graph._table import centroids_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -26,6 +29,7 @@ class RegionGraph:
     Attributes
     ----------
     labels : (H, W) or (D, H, W) int32 array
+        Renumbered 1..n, if the given labels had gaps.
     edges : (E, 2) int32 array
         Nodes that touch, the lower one first, in sorted order.
     lengths : (E,) int32 array
@@ -38,6 +42,10 @@ class RegionGraph:
         Mean of each channel, with integers scaled by their type's range.
     passes, strengths : (E,) array or None
         With a relief, the height at which water first crosses each border, and its mean height.
+    values : (n,) array
+        The value that each node had in the given labels, rising.
+    contact_areas : (E,) array
+        The summed areas of the pixel faces along each border, in the units of `spacing`.
     """
 
     labels: np.ndarray
@@ -48,6 +56,8 @@ class RegionGraph:
     means: np.ndarray
     passes: np.ndarray | None = None
     strengths: np.ndarray | None = None
+    values: np.ndarray | None = None
+    contact_areas: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -82,6 +92,7 @@ def region_graph(
     channel_axis: ChannelAxis = "auto",
     connectivity: int | None = None,
     spacing: Spacing = None,
+    periodic: Periodic = False,
     workers: int | None = None,
 ) -> RegionGraph:
     """Find which regions touch, with their areas, centroids and mean colours.
@@ -89,19 +100,21 @@ def region_graph(
     Parameters
     ----------
     basins : (H, W) or (D, H, W) integer array
-        Labels 1..n without gaps. Pixels labelled 0 are left out, and may be NaN in `image`.
+        Any values, with or without gaps. Pixels labelled 0 are left out, and may be NaN in `image`.
     image : array, optional
         Shaped like `basins`, with or without a last axis of any number of channels.
     relief : array, optional
         Heights, to measure along each border.
     mask : array of bool, optional
-        Pixels that count. Every region must keep at least one.
+        Pixels that count.
     channel_axis : int, None or "auto"
         By default, the last axis if `image` has one more than `basins`.
     connectivity : int, optional
         How many axes a contact may cross. By default all, so that corners count.
     spacing : sequence of float, optional
-        Distance between pixels along each axis; scales the centroids.
+        Distance between pixels along each axis; scales the centroids and the contact areas.
+    periodic : bool or sequence of bool
+        Whether the box wraps round, along all axes or along each.
     workers : int, optional
         Threads to use.
 
@@ -116,12 +129,13 @@ def region_graph(
     ([[0, 1], [1, 2]], [2, 1, 1], [0.25, 1.0, 0.5])
     """
     with using_workers(workers):
-        labels = checks.as_labels(basins, "basins")
+        basins = checks.as_numbers(basins, "basins")
+        labels, values = compact_labels(basins, "basins")
         if (inside := checks.as_mask(mask, labels.shape)) is not None:
             labels = frozen(labels * inside)
         elif np.may_share_memory(labels, basins):
             labels = frozen(labels.copy())  # the caller may go on to edit its own
-        grid = Grid.of(labels.shape, connectivity, spacing)
+        grid = Grid.of(labels.shape, connectivity, spacing, periodic)
         inside = None if labels.min() > 0 else labels != 0
         if inside is not None and not inside.any():
             raise ValueError("basins holds no region: every label is 0")
@@ -132,19 +146,42 @@ def region_graph(
         if relief is not None:
             checks.check_shape(np.shape(relief), labels.shape, "relief")
             heights, _ = checks.as_relief(relief, inside)
-        return build_graph(labels, source, heights, grid)
+        graph = build_graph(labels, source, heights, grid, values[1:])
+        return dataclasses.replace(
+            graph, contact_areas=contact_areas(graph.labels, graph.n_nodes, graph, grid)
+        )
 
 
 def build_graph(
-    labels: np.ndarray, image: Image | None, relief: np.ndarray | None, grid: Grid
+    labels: np.ndarray,
+    image: Image | None,
+    relief: np.ndarray | None,
+    grid: Grid,
+    values: np.ndarray | None = None,
 ) -> RegionGraph:
-    """`region_graph` of validated arrays."""
+    """`region_graph` of validated arrays, without contact areas. Labels with gaps need `values`."""
     areas, centroids, means = measure_regions(labels, image)
-    if not areas.all():
-        raise ValueError(
-            f"basins must be labelled 1..n without gaps, but {areas.argmin() + 1} is missing"
-        )
+    if values is not None and not areas.all():
+        labels, values = without_gaps(labels, values)
+        centroids, means, areas = centroids[areas > 0], means[areas > 0], areas[areas > 0]
+    if grid.periodic:
+        centroids = centroids_of(measure_shapes(labels, len(areas), grid), grid)
     if grid.spacing and set(grid.spacing) != {1}:
         centroids *= grid.spacing
-    edges, lengths, passes, strengths = find_borders(labels, len(areas), relief, grid)
-    return RegionGraph(labels, edges, lengths, areas, centroids, means, passes, strengths)
+    edges, lengths, saddles, strengths = find_borders(labels, len(areas), relief, grid)
+    return RegionGraph(labels, edges, lengths, areas, centroids, means, saddles, strengths, values)
+
+
+def contact_areas(
+    labels: np.ndarray, count: int, borders: RegionGraph | Borders, grid: Grid
+) -> np.ndarray:
+    """Only faces of other than the usual area need to be counted again."""
+    steps = grid.spacing or (1.0,) * len(grid.shape)
+    usual, volume = sorted(steps)[len(steps) // 2], math.prod(steps)
+    areas = borders.lengths * (volume / usual)
+    for axis, step in enumerate(steps):
+        if step != usual:
+            edges, faces, _, _ = find_borders(labels, count, None, grid.along(axis))
+            rows = (borders.edges @ (count, 1)).searchsorted(edges @ (count, 1))
+            areas[rows] += faces * (volume / step - volume / usual)
+    return areas

@@ -1,5 +1,6 @@
 """Nested segmentations: what every method returns."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ from ncutws._core.checks import frozen
 from ncutws._core.files import PathLike
 from ncutws._core.grouping import relabel
 from ncutws._core.threads import bands, parallel_map, using_workers
+from ncutws.basins import find_borders, sum_pixels
 from ncutws.hierarchy._contours import draw_merges, seal_corners
 from ncutws.hierarchy._kernels import interleave_cracks
 from ncutws.hierarchy._storage import reading_archive, write_archive
-from ncutws.hierarchy._tree import Tree
+from ncutws.hierarchy._tree import Contacts, Tree
 
 __all__ = [
+    "Contacts",
     "Hierarchy",
     "Tree",
     "TreeOnBasins",
@@ -77,10 +80,20 @@ class TreeOnBasins:
         """
         return self.tree.to_linkage()
 
-    def label_table(self, n_regions: int | None, level: float | None) -> np.ndarray:
+    def label_table(
+        self, n_regions: int | None, level: float | None, min_size: int | None = None
+    ) -> np.ndarray:
         """The label that each basin gets in a cut, behind a 0 for the outside of a mask."""
-        check_cut(n_regions, level)
-        return self.tree.cut(n_regions, self.default_level if level is None else level)
+        check_cut(n_regions, level, min_size)
+        level = self.default_level if level is None else level
+        if min_size is None:
+            return self.tree.cut(n_regions, level)
+        return self.tree.cut_large(n_regions, level, min(int(min_size), 1 << 62), self._contacts)
+
+    @functools.cached_property
+    def _contacts(self) -> Contacts:
+        borders = find_borders(self.basins, self.n_basins)
+        return Contacts(sum_pixels(self.basins, self.n_basins), borders.edges, borders.lengths)
 
 
 class Hierarchy(TreeOnBasins):
@@ -128,6 +141,7 @@ class Hierarchy(TreeOnBasins):
         n_regions: int | None = None,
         level: float | None = None,
         *,
+        min_size: int | None = None,
         workers: int | None = None,
     ) -> np.ndarray:
         """One segmentation, in one pass over the pixels.
@@ -138,6 +152,8 @@ class Hierarchy(TreeOnBasins):
             Exactly this many regions.
         level : float, optional
             Make every merge at or below this level, in [0, 1]. With neither, `default_level`.
+        min_size : int, optional
+            Pixels in the smallest region. A smaller one merges across its weakest border.
         workers : int, optional
             Threads to use.
 
@@ -147,7 +163,7 @@ class Hierarchy(TreeOnBasins):
             Labels 1..n, and 0 outside a mask.
         """
         with using_workers(workers):
-            return relabel(self.basins, self.label_table(n_regions, level))
+            return relabel(self.basins, self.label_table(n_regions, level, min_size))
 
     def contour_map(self) -> np.ndarray:
         """The highest level between each pixel and the next along any axis, as float32.
@@ -197,7 +213,7 @@ class Hierarchy(TreeOnBasins):
             return cls(*arguments)
 
 
-def check_cut(n_regions: int | None, level: float | None) -> None:
+def check_cut(n_regions: int | None, level: float | None, min_size: int | None = None) -> None:
     """Refuse an impossible cut, which callers can do before any work."""
     if n_regions is not None and level is not None:
         raise ValueError("pass n_regions or level, not both")
@@ -205,3 +221,5 @@ def check_cut(n_regions: int | None, level: float | None) -> None:
         checks.check_integer(n_regions, "n_regions")
     if level is not None:
         checks.check_number(level, "level", 0, 1)
+    if min_size is not None:
+        checks.check_integer(min_size, "min_size", 0)

@@ -1,12 +1,28 @@
 """A hierarchy apart from its pixels: a parent array, as in Perret et al., Higra (2019)."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._core import checks
 from ncutws._core.checks import frozen
-from ncutws._core.grouping import label_table
-from ncutws.graph import child_sums, components, merge_children
+from ncutws._core.grouping import distinct_edges, label_table, sum_by
+from ncutws.graph import (
+    absorb_small,
+    child_sums,
+    components,
+    lowest_common_ancestors,
+    merge_children,
+)
+
+
+class Contacts(NamedTuple):
+    """The basins' sizes, which of them touch, and along how many faces."""
+
+    areas: np.ndarray
+    edges: np.ndarray
+    lengths: np.ndarray
 
 
 class Tree:
@@ -50,6 +66,39 @@ class Tree:
                 )
             made = self.n_leaves - n_regions
         return label_table(components(self.merges[:made], self.n_leaves)[0])
+
+    def cut_large(
+        self, n_regions: int | None, level: float, min_size: int, contacts: Contacts
+    ) -> np.ndarray:
+        """`cut`, after which each small region joins the neighbour that it meets lowest.
+
+        Of the merges that were not made, only those between two large sides then keep a border.
+        """
+        if n_regions is not None:
+            sides = child_sums(merge_children(self.merges, self.n_leaves), contacts.areas)
+            lasting = np.flatnonzero(sides.min(axis=1) >= min_size)
+            most = self.n_leaves - len(self.merges) + len(lasting)
+            if n_regions > most:
+                raise ValueError(
+                    f"n_regions is {n_regions}, but only {most} regions can reach min_size"
+                )
+            if n_regions >= most - len(lasting):
+                n_regions = self.n_leaves - np.append(lasting, len(self.merges))[most - n_regions]
+        groups = self.cut(n_regions, level)[1:] - 1
+        # A merge stands in for a contact where its two sides meet only at a corner.
+        edges = np.concatenate([contacts.edges, self.merges])
+        apart = np.flatnonzero(groups[edges[:, 0]] != groups[edges[:, 1]])
+        count = int(groups.max()) + 1
+        borders, indices = distinct_edges(np.sort(groups[edges[apart]], axis=1), count)
+        lengths = np.append(contacts.lengths, np.zeros(len(self.merges)))[apart]
+        basins = np.empty(count, np.int32)
+        basins[groups] = np.arange(self.n_leaves)
+        meetings = lowest_common_ancestors(self.merges, self.n_leaves, basins[borders])
+        order = np.lexsort((-sum_by(indices, lengths, len(borders)), meetings))
+        borders = borders[order[meetings[order] < len(self.merges)]]
+        return label_table(
+            absorb_small(borders, sum_by(groups, contacts.areas, count), min_size)[groups]
+        )
 
     def to_linkage(self) -> np.ndarray:
         pieces, _ = components(self.merges, self.n_leaves)

@@ -1,10 +1,11 @@
 """Reading images as people save them, and writing labels, tables and outlines."""
 
 from ncutws._core.picture import Picture
+from ncutws.graph import region_table
 from ncutws.io._outlines import to_geojson, write_geojson
 from ncutws.io._reading import read_image, read_picture
 from ncutws.io._refusals import MAX_PIXELS, TooLargeError
-from ncutws.io._table import region_table, write_table
+from ncutws.io._table import write_table
 from ncutws.io._writing import write_image, write_labels
 
 __all__ = [

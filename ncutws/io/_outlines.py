@@ -1,7 +1,8 @@
 """Regions as GeoJSON polygons."""
 
 import json
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,12 @@ from ncutws._core.labels import compact_labels
 from ncutws._core.picture import Picture
 from ncutws.io._kernels import find_pieces, trace_rings
 
+Rows = dict[tuple[int, int], dict[str, float]]  # by frame and label
+Columns = Mapping[str, ArrayLike] | None
 Projection = Callable[[np.ndarray], np.ndarray]
 
 
-def to_geojson(labels: ArrayLike, *, like: Any = None) -> dict[str, Any]:
+def to_geojson(labels: ArrayLike, *, like: Any = None, table: Columns = None) -> dict[str, Any]:
     """The exact outline of every region but 0, as a GeoJSON feature collection.
 
     Coordinates are (x, y) in pixels, from the image's top left corner, as QuPath has them,
@@ -32,6 +35,9 @@ def to_geojson(labels: ArrayLike, *, like: Any = None) -> dict[str, Any]:
         ``plane``.
     like : Picture, xarray or array from `read_image`, optional
         The image that was segmented. Coordinates are in its system, which ``crs`` names.
+    table : mapping of str to (n,) array, optional
+        Such as that of `region_table`. Each region gets its row as QuPath's ``measurements``, and
+        on a map as plain properties too, where GIS tools look for them.
 
     Examples
     --------
@@ -39,13 +45,15 @@ def to_geojson(labels: ArrayLike, *, like: Any = None) -> dict[str, Any]:
     >>> feature["properties"]["label"], feature["geometry"]["coordinates"]
     (7, [[[2, 0], [2, 1], [1, 1], [1, 0], [2, 0]]])
     """
-    head, features = _collection(labels, like)
+    head, features = _collection(labels, like, table)
     return head | {"features": list(features)}
 
 
-def write_geojson(path: PathLike, labels: ArrayLike, *, like: Any = None) -> None:
+def write_geojson(
+    path: PathLike, labels: ArrayLike, *, like: Any = None, table: Columns = None
+) -> None:
     """Write `to_geojson` of the labels, one feature a line, whole or not at all."""
-    head, features = _collection(labels, like)
+    head, features = _collection(labels, like, table)
     with atomic_write(path) as file:
         file.write(_compact(head)[:-1] + b',"features":[')
         for index, feature in enumerate(features):
@@ -57,7 +65,9 @@ def _compact(value: Any) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode()
 
 
-def _collection(labels: ArrayLike, like: Any) -> tuple[dict[str, Any], Iterator[dict[str, Any]]]:
+def _collection(
+    labels: ArrayLike, like: Any, table: Columns
+) -> tuple[dict[str, Any], Iterator[dict[str, Any]]]:
     picture = label_picture(labels, as_numbers(labels, "labels"), like)
     head: dict[str, Any] = {"type": "FeatureCollection"}
     project: Projection = np.asarray
@@ -67,10 +77,24 @@ def _collection(labels: ArrayLike, like: Any) -> tuple[dict[str, Any], Iterator[
         project, crs = projection(picture.place)
         if crs:
             head["crs"] = {"type": "name", "properties": {"name": crs}}
-    return head, _features(picture, project)
+    return head, _features(picture, project, {} if table is None else _rows(table))
 
 
-def _features(picture: Picture, project: Projection) -> Iterator[dict[str, Any]]:
+def _rows(table: Mapping[str, ArrayLike]) -> Rows:
+    columns: dict[str, Any] = {
+        str(name): as_numbers(c, name).tolist() if np.size(c) else [] for name, c in table.items()
+    }
+    if "label" not in columns or len(set(map(len, columns.values()))) != 1:
+        raise ValueError("table must hold columns of the same length, one of them named label")
+    labels = columns.pop("label")
+    keys = zip(columns.pop("frame", [0] * len(labels)), labels, strict=True)
+    return {
+        key: {name: c[row] + 0 for name, c in columns.items() if math.isfinite(c[row])}
+        for row, key in enumerate(keys)
+    }
+
+
+def _features(picture: Picture, project: Projection, rows: Rows) -> Iterator[dict[str, Any]]:
     for t, frame in enumerate(picture.frames()):
         numbers, values = compact_labels(frame.pixels)
         for z, plane in enumerate(numbers.reshape(-1, *numbers.shape[-2:])):
@@ -83,6 +107,8 @@ def _features(picture: Picture, project: Projection) -> Iterator[dict[str, Any]]
                     geometry["plane"] = {"c": -1, "z": z, "t": t}
                 label = int(values[number])
                 properties = {"objectType": "annotation", "name": str(label), "label": label}
+                if row := rows.get((t, label)):
+                    properties = (row if picture.place else {}) | properties | {"measurements": row}
                 yield {"type": "Feature", "geometry": geometry, "properties": properties | where}
 
 

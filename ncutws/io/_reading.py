@@ -119,19 +119,21 @@ def with_described_frames(picture: Picture) -> Picture:
     return dataclasses.replace(picture, pixels=described(dataclasses.replace(picture, alpha=None)))
 
 
-def read_label_picture(path: PathLike, max_pixels: int = MAX_PIXELS) -> Picture:
+def read_label_picture(
+    path: PathLike, max_pixels: int = MAX_PIXELS, series: int | None = None
+) -> Picture:
     """A mask or a label image. A palette's indices count, but what it shows as black is 0."""
-    with open_image(path) as opened:
+    with open_image(path, series) as opened:
         check_size(opened.shape, opened.channels, max_pixels)
         stored = opened.decode(True)
     if stored.channel_axis is not None or stored.pixels.dtype != np.uint8:
         return stored
-    shown = read_picture(path, max_pixels=max_pixels)
+    shown = read_picture(path, series=series, max_pixels=max_pixels)
     is_shown = shown.within(shown.samples.any(axis=-1)).mask
     if is_shown.all():
         return stored
     shift = np.int16(not stored.pixels[is_shown].all())
-    return Picture((stored.pixels + shift) * is_shown, None)
+    return stored.of_labels((stored.pixels + shift) * is_shown)
 
 
 @contextlib.contextmanager

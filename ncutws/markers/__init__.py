@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._core import checks
-from ncutws._core.checks import Spacing
+from ncutws._core.checks import Periodic, Spacing
 from ncutws._core.grid import Grid
 from ncutws._core.grouping import minimum_by, relabel
 from ncutws._core.threads import using_workers
@@ -31,6 +31,7 @@ def watershed(
     mask: ArrayLike | None = None,
     connectivity: int | None = None,
     spacing: Spacing = None,
+    periodic: Periodic = False,
     lines: bool = False,
     workers: int | None = None,
 ) -> np.ndarray:
@@ -54,6 +55,8 @@ def watershed(
         How many axes a step may cross. By default all: 8 neighbours, or 26 in a volume.
     spacing : sequence of float, optional
         Distance between pixels along each axis, for splitting plateaus.
+    periodic : bool or sequence of bool
+        Whether the box wraps round, along all axes or along each.
     lines : bool
         Draw thin lines of 0, so that no two labels are neighbours. Lines run along the ridge, and
         through markers only where those touch.
@@ -74,7 +77,7 @@ def watershed(
     """
     with using_workers(workers):
         heights, inside = checks.as_relief(relief, mask)
-        grid = Grid.of(heights.shape, connectivity, spacing)
+        grid = Grid.of(heights.shape, connectivity, spacing, periodic)
         indices, values = _list_markers(markers, heights.shape, inside)
         heights = exact_in_float64(heights)
 

@@ -5,7 +5,7 @@ To add a method, write a function from an image and a `Request` to a `Hierarchy`
 
 import importlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 
@@ -90,6 +90,7 @@ class Request:
     progress: bool = False
     parameters: Mapping[str, Any] = field(default_factory=dict)
     is_one_cut: bool = False  # then a method may stop at `n_regions`, or at its default level
+    min_size: int | None = None  # of the cut
 
     def __post_init__(self) -> None:
         if not isinstance(self.method, str) or self.method not in METHODS:
@@ -101,6 +102,14 @@ class Request:
             owners = [key for key, method in METHODS.items() if name in method.parameters]
             owner = f"the method {owners[0]!r}" if owners else "no method"
             raise TypeError(f"{name} is a parameter of {owner}")
+
+    def with_min_size(self, min_size: int | None) -> "Request":
+        """A method may keep to it by itself. Otherwise the cut does, and needs the whole tree."""
+        if min_size is None:
+            return self
+        if "min_size" in METHODS[self.method].parameters:
+            return replace(self, parameters={**self.parameters, "min_size": min_size})
+        return replace(self, min_size=min_size, is_one_cut=False)
 
     def suited_to(self, ndim: int, channels: int) -> Method:
         method = METHODS[self.method]

@@ -1,17 +1,21 @@
 """Closed, nested regions from any edge map, as in Arbeláez's ultrametric contour maps (2006)."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._core import checks
 from ncutws._core.checks import frozen
 from ncutws._core.image import Image, as_image
-from ncutws.basins import find_basins, find_borders, sum_pixels
+from ncutws._core.labels import compact_labels
+from ncutws.basins import basin_floors, find_basins, find_borders, sum_pixels, without_gaps
 from ncutws.features import gradient, smooth, standardize, without_specks
-from ncutws.graph import link_basins, merge_children, sink_small_regions
+from ncutws.graph import child_sums, dynamics, link_basins, merge_children, sink_small_regions
 from ncutws.hierarchy import Hierarchy
 
-_DEFAULT_SHARE = 0.4  # of the highest level: detectors differ too much for a fixed one
+_SURE = 0.4  # of the highest level: on a clean map, a border above this always stands
+_LEAKY = 0.8  # of its mean: what a border keeps if it has a gap
 _SLIVER = 30  # pixels
 
 
@@ -26,29 +30,69 @@ def _as_edge_map(contours: ArrayLike, image: Image) -> Image:
     return as_image(((values - low) / span).astype(np.float32), None, image.mask, image.spacing)
 
 
-def edge_map_hierarchy(image: Image, contours: ArrayLike) -> Hierarchy:
-    """Merge the map's basins by its mean along their borders.
-
-    Where the map is blank, a wide blur of it and the image's gradient supply the basins, so that
-    a gap in a contour is bridged where the picture suggests.
-    """
-    image, edges = standardize(image), _as_edge_map(contours, image)
+def edge_map_hierarchy(
+    image: Image, contours: ArrayLike | None, fragments: ArrayLike | None
+) -> Hierarchy:
+    """Merge basins by the map's mean along their borders, less the higher of their two floors."""
+    image = standardize(image)
+    if fragments is not None:
+        basins, count = _as_basins(fragments, image)
+    if contours is None:
+        contours = gradient(image.in_own_range())
+        contours /= contours.max() or 1
+    edges = _as_edge_map(contours, image)
     halo = smooth(edges, 3).pixels[..., 0] * np.float32(0.1)
-    relief = gradient(image.in_own_range())
-    relief *= 0.03 * (edges.high or 1) / (relief.max() or 1)
-    relief += halo
-    relief += smooth(edges, 1).pixels[..., 0]
-    basins, count = find_basins(relief, image.mask)
-    del relief
+    smoothed = smooth(edges, 1).pixels[..., 0]
+    if fragments is None:
+        basins, count = find_basins(_relief(image, edges.high, smoothed, halo), image.mask)
+    floors = basin_floors(basins, count, smoothed)
+    del smoothed
 
     crests = _dilate(edges.pixels[..., 0])
-    borders = find_borders(basins, count, frozen(np.maximum(crests, halo, out=crests)))
-    assert borders.strengths is not None
+    borders: Any = find_borders(basins, count, frozen(np.maximum(crests, halo, out=crests)))
+    # A mean alone would take a bright organelle for a membrane, and a saddle alone would leak.
+    weights = np.maximum((borders.strengths + borders.saddles) / 2, _LEAKY * borders.strengths)
     areas = sum_pixels(basins, count)
-    merges, means = link_basins(borders.edges, borders.strengths, borders.lengths, areas)
+    merges, means = link_basins(borders.edges, weights, borders.lengths, areas)
+    heights = dynamics(merges, means.astype(float), floors).clip(0, 1)
     children = merge_children(merges, count)
-    merges, levels = sink_small_regions(merges, children, means.clip(0, 1), areas / _SLIVER)
-    return Hierarchy(frozen(basins), merges, levels, _DEFAULT_SHARE * levels.max(initial=0))
+    merges, levels = sink_small_regions(merges, children, heights, areas / _SLIVER)
+    return Hierarchy(frozen(basins), merges, levels, _default_level(merges, levels, areas, edges))
+
+
+def _as_basins(fragments: ArrayLike, image: Image) -> tuple[np.ndarray, int]:
+    labels, values = compact_labels(fragments, "fragments")
+    checks.check_shape(labels.shape, image.shape, "fragments")
+    labels, values = without_gaps(labels if image.mask is None else labels * image.mask, values[1:])
+    if not len(values):
+        raise ValueError("fragments holds no region: every label is 0")
+    return labels, len(values)
+
+
+def _relief(image: Image, high: float, smoothed: np.ndarray, halo: np.ndarray) -> np.ndarray:
+    """Where the map is blank, its halo and the image's gradient bridge a gap in a contour."""
+    relief = gradient(image.in_own_range())
+    relief *= 0.03 * (high or 1) / (relief.max() or 1)
+    relief += halo
+    relief += smoothed
+    return relief
+
+
+def _default_level(
+    merges: np.ndarray, levels: np.ndarray, areas: np.ndarray, edges: Image
+) -> float:
+    """Otsu's threshold (1979) of the levels, each weighed by the area of its smaller side.
+
+    Where the map's ground is dark, all borders may be true, so the threshold has a ceiling.
+    """
+    if len(levels) < 2:
+        return _SURE * levels.sum()
+    weights = child_sums(merge_children(merges, len(areas)), areas).min(axis=1)
+    below, sums = np.cumsum(weights), np.cumsum(weights * levels)
+    spread = (sums[-1] * below - sums * below[-1])[:-1] ** 2 / (below * (below[-1] - below))[:-1]
+    values = edges.pixels.reshape(-1) if edges.mask is None else edges.pixels[edges.mask, 0]
+    ground = float(np.median(values[:: len(values) // 20_000 | 1])) - edges.low
+    return min(levels[spread.argmax() :][:2].mean(), _SURE * levels[-1] + ground)
 
 
 def _dilate(values: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ def basin_graph(image: Image, sigma: float | None, sigma_i: float | None = None)
         image = smooth(image, math.sqrt(sigma**2 - 1))
     relief, grid = relief_of(image, min(sigma, 1)), image.grid
     if grid.thick_axes:
-        basins, _ = find_basins(relief, image.mask, dataclasses.replace(grid, crosses_slices=False))
+        basins, _ = find_basins(relief, image.mask, grid.within_slices())
     else:
         basins, _ = face_basins(relief, image.mask)
     del relief

@@ -3,8 +3,6 @@
 Basins merge by the mean of their borders, as in Arbeláez's ultrametric contour maps (2006).
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from ncutws._core.checks import frozen
@@ -32,7 +30,7 @@ _CREST = 0.35  # the gradient on a step of 1
 
 def hierarchy(image: Image, request: Request) -> Hierarchy:
     image, detail = standardize(image), request.detail or 1
-    relief, grid = relief_of(image), replace(image.grid, crosses_slices=False)
+    relief, grid = relief_of(image), image.grid.within_slices()
     basins, count = find_basins(relief, image.mask, grid)
     if not grid.thick_axes:
         edges, lengths, _, strengths = find_borders(basins, count, relief)

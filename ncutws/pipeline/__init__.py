@@ -22,6 +22,7 @@ def segment(
     *,
     method: str = "default",
     detail: float | None = None,
+    min_size: int | None = None,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
     spacing: Spacing = None,
@@ -47,6 +48,8 @@ def segment(
     detail : float, optional
         For the default and "unfitted" methods. 2 looks for structures half the size, and so on;
         the default method then takes longer, up to the image's own resolution.
+    min_size : int, optional
+        Pixels in the smallest region. A smaller one joins the neighbour across its weakest border.
     mask : array of bool, optional
         Pixels to segment. The others get 0, and may be NaN.
     channel_axis : int, None or "auto"
@@ -77,8 +80,9 @@ def segment(
     >>> int(segment(image).max())
     2
     """
-    check_cut(n_regions, level)
+    check_cut(n_regions, level, min_size)
     request = Request(method, n_regions, detail, rng, progress, parameters, level is None)
+    request = request.with_min_size(min_size)
     with using_workers(workers):
         tree = run_method(as_image(image, channel_axis, mask, spacing), request)
         return requested_cut(tree, request, level)
@@ -88,6 +92,7 @@ def build_hierarchy(
     image: ImageLike,
     contours: ArrayLike | None = None,
     *,
+    fragments: ArrayLike | None = None,
     n_regions: int | None = None,
     method: str = "default",
     detail: float | None = None,
@@ -105,8 +110,12 @@ def build_hierarchy(
     ----------
     image : (H, W[, C]) or (D, H, W[, C]) array
     contours : (H, W) or (D, H, W) array, optional
-        Any edge map, thin or thick, to use in place of a method. A level is then the map's mean
-        along a border, after scaling it to [0, 1] if it spans more.
+        Any edge map, thin or thick, or an image of bright membranes, to use in place of a method.
+        A level is then how far a border stands above its two sides, after scaling the map to
+        [0, 1] if it spans more.
+    fragments : integer array, optional
+        Your own finest regions, with any values. Those with 0 are left out. They merge by
+        `contours`, or else by the image's gradient.
     n_regions : int, optional
         The most regions that will be asked for. The default method works at a finer scale if its
         usual basins, some thousands, are fewer.
@@ -127,13 +136,13 @@ def build_hierarchy(
     request = Request(method, n_regions, detail, rng, progress, parameters)
     with using_workers(workers):
         source = as_image(image, channel_axis, mask, spacing)
-        if contours is None:
+        if contours is None and fragments is None:
             return run_method(source, request)
         if method != "default" or detail is not None:
-            raise ValueError("contours takes the place of a method: leave out method and detail")
+            raise ValueError("contours and fragments replace a method: leave out method and detail")
         from ncutws.methods.edge_maps import edge_map_hierarchy
 
-        return edge_map_hierarchy(source, contours)
+        return edge_map_hierarchy(source, contours, fragments)
 
 
 @frame_by_frame
@@ -246,5 +255,6 @@ def requested_cut(tree: Hierarchy, request: Request, level: float | None) -> np.
     """The labels, written over the basins of a tree that is not needed again."""
     labels = tree.basins.view()
     labels.setflags(write=True)
-    table = tree.label_table(None if request.parameters else request.n_regions, level)
+    n_regions = None if request.parameters else request.n_regions
+    table = tree.label_table(n_regions, level, request.min_size)
     return relabel(labels, table, out=labels)

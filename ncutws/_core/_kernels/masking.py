@@ -1,5 +1,7 @@
 """Filling the outside of a mask."""
 
+from typing import Any
+
 import numpy as np
 
 from ncutws._core.jit import kernel
@@ -26,3 +28,11 @@ def spread_nearest(pixels: np.ndarray, distance: np.ndarray) -> None:
                     for channel in range(pixels.shape[3]):
                         value = pixels[outer, source, inner, channel]
                         pixels[outer, target, inner, channel] = value
+
+
+@kernel
+def wall_off(values: np.ndarray, mask: np.ndarray, wall: Any, result: np.ndarray) -> None:
+    """`np.where`, without its branch."""
+    for index in range(len(values)):
+        value = values[index]
+        result[index] = value if mask[index] else wall

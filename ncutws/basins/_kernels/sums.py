@@ -33,10 +33,7 @@ def label_ranges(labels: np.ndarray, ranges: np.ndarray) -> None:
 def sum_regions(
     labels: np.ndarray, pixels: np.ndarray, ranges: np.ndarray, first: int, sums: np.ndarray
 ) -> None:
-    """Add up area, coordinates and channels for the labels from `first` that have a row of sums.
-
-    Threads own labels, not pixels, so that each sum is taken in scan order.
-    """
+    """Add up area, coordinates and channels for the labels from `first` that have a row of sums."""
     _, height, width, channels = pixels.shape
     for row in range(len(labels)):
         if ranges[row, 1] < first or ranges[row, 0] >= first + len(sums):
@@ -82,4 +79,5 @@ def grow_boxes(labels: np.ndarray, boxes: np.ndarray) -> None:
 def lower_floors(labels: np.ndarray, relief: np.ndarray, floors: np.ndarray) -> None:
     for pixel in range(len(labels)):
         label = np.uintp(labels[pixel])
-        floors[label] = lesser(floors[label], np.float64(relief[pixel]))
+        if label:
+            floors[label] = lesser(floors[label], np.float64(relief[pixel]))

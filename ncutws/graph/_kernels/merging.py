@@ -21,6 +21,15 @@ def span(edges: np.ndarray, order: np.ndarray, parent: np.ndarray, kept: np.ndar
 
 
 @kernel
+def absorb(edges: np.ndarray, sizes: np.ndarray, least: int, parent: np.ndarray) -> None:
+    """Follow the edges in order, and join two groups wherever one is smaller than `least`."""
+    for index in range(len(edges)):
+        first, second = find(parent, edges[index, 0]), find(parent, edges[index, 1])
+        if first != second and min(sizes[first], sizes[second]) < least:
+            sizes[union(parent, first, second)] = sizes[first] + sizes[second]
+
+
+@kernel
 def name_children(
     merges: np.ndarray, parent: np.ndarray, cluster: np.ndarray, children: np.ndarray
 ) -> bool:

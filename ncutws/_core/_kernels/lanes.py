@@ -1,0 +1,122 @@
+"""Sixteen float32 as one value, which the compiler keeps in vector registers on any processor.
+
+Numba vectorises only innermost loops, whose sums must then pass through memory. Uncompiled, a
+value is a small array.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import extending, types
+
+LANES = 16
+
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_intrinsic: Any = extending.intrinsic
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_lanes = _LanesType("lanes")
+
+
+@extending.register_model(_LanesType)
+class _LanesModel(extending.models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+def _compiled_as(result: Any, emit: Callable[..., Any]) -> Callable[[Any], Any]:
+    """In compiled code, replace a function by ``emit(context, builder, types, *values)``."""
+
+    @_intrinsic
+    def instruction(typing_context: Any, arguments: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+            values = (builder.extract_value(packed[0], index) for index in range(len(arguments)))
+            return emit(context, builder, arguments, *values)
+
+        return result(arguments), lower
+
+    def register(function: Any) -> Any:
+        options: Any = {"strict": False, "jit_options": {"forceinline": True, "_nrt": False}}
+        extending.overload(function, **options)(lambda *_: lambda *_: instruction(_))
+        return function
+
+    return register
+
+
+def _address(context: Any, builder: Any, kinds: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(kinds[0])(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), _VECTOR.as_pointer())
+
+
+def _emit_store(context: Any, builder: Any, kinds: Any, array: Any, index: Any, value: Any) -> Any:
+    builder.store(value, _address(context, builder, kinds, array, index), align=4)
+    return context.get_dummy_value()
+
+
+def _emit_repeat(context: Any, builder: Any, kinds: Any, value: Any) -> Any:
+    first = context.cast(builder, value, kinds[0], types.float32)
+    vector = builder.insert_element(_VECTOR(None), first, ir.IntType(32)(0))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _emit_multiply_add(context: Any, builder: Any, kinds: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+    return builder.call(
+        builder.module.declare_intrinsic(f"llvm.fmuladd.v{LANES}f32", fnty=kind), values
+    )
+
+
+def _choosing(comparison: str) -> Callable[..., Any]:
+    return lambda _, builder, __, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+
+
+def _emit_any_above(context: Any, builder: Any, kinds: Any, first: Any, second: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered(">", first, second), ir.IntType(LANES))
+    return builder.icmp_unsigned("!=", bits, ir.IntType(LANES)(0))
+
+
+@_compiled_as(_lanes, lambda c, builder, *rest: builder.load(_address(c, builder, *rest), align=4))
+def load(array: np.ndarray, index: int) -> Any:
+    """From a flat float32 array."""
+    return array[index + np.arange(LANES)]
+
+
+@_compiled_as(types.void, _emit_store)
+def store(array: np.ndarray, index: int, value: Any) -> None:
+    array[index + np.arange(LANES)] = value
+
+
+@_compiled_as(_lanes, _emit_repeat)
+def repeat(value: float) -> Any:
+    return np.full(LANES, value, np.float32)
+
+
+@_compiled_as(_lanes, lambda _, builder, __, first, second: builder.fadd(first, second))
+def add(first: Any, second: Any) -> Any:
+    return first + second
+
+
+@_compiled_as(_lanes, _emit_multiply_add)
+def add_product(first: Any, second: Any, total: Any) -> Any:
+    return first * second + total
+
+
+@_compiled_as(_lanes, _choosing("<"))
+def minimum(first: Any, second: Any) -> Any:
+    return np.minimum(first, second)
+
+
+@_compiled_as(_lanes, _choosing(">"))
+def maximum(first: Any, second: Any) -> Any:
+    return np.maximum(first, second)
+
+
+@_compiled_as(types.boolean, _emit_any_above)
+def any_above(first: Any, second: Any) -> bool:
+    return bool((first > second).any())
