@@ -4,6 +4,7 @@ from . import draw as draw
 from . import io as io
 from . import methods as methods
 from . import metrics as metrics
+from . import scipy as scipy
 from . import skimage as skimage
 from . import testing as testing
 from .basins import rainfall as rainfall

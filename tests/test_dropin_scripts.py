@@ -13,13 +13,10 @@ import pytest
 import skimage
 
 import ncutws.skimage
+from bench.upstream import PACKAGES
 
 ROOT = Path(__file__).resolve().parents[1]
-ACCELERATED = {
-    "segmentation": {"watershed"},
-    "graph": {"RAG", "rag_mean_color", "rag_boundary", "merge_hierarchical"}
-    | {"cut_threshold", "cut_normalized"},
-}
+ACCELERATED = {name: set(names.split()) for name, (names, _) in PACKAGES.items()}
 
 
 def run_python(*arguments):
@@ -30,16 +27,15 @@ def run_python(*arguments):
 
 @pytest.mark.parametrize("name", ACCELERATED)
 def test_only_the_accelerated_names_are_ours(name):
-    ours, theirs = getattr(ncutws.skimage, name), getattr(skimage, name)
-    assert {n for n in dir(theirs) if getattr(ours, n) is not getattr(theirs, n)} == ACCELERATED[
-        name
-    ]
+    ours, theirs = (importlib.import_module(root + name) for root in ("ncutws.", ""))
+    differing = {n for n in theirs.__all__ if getattr(ours, n) is not getattr(theirs, n)}
+    assert differing == ACCELERATED[name]
     assert (ours.__all__, dir(ours)) == (theirs.__all__, dir(theirs))
 
 
 def test_other_packages_are_scikit_images_own():
     names = {module.name for module in pkgutil.iter_modules(skimage.__path__) if module.ispkg}
-    for name in names - ACCELERATED.keys():
+    for name in names - {package.partition(".")[2] for package in ACCELERATED}:
         module = importlib.import_module(f"ncutws.skimage.{name}")
         assert module is sys.modules[f"skimage.{name}"]
         assert module.__spec__.name == f"skimage.{name}"
@@ -59,14 +55,33 @@ from ncutws.skimage import *
 from ncutws.skimage.graph import *
 import skimage, skimage.filters.rank
 assert median is skimage.filters.rank.median and MCP is skimage.graph.MCP
-assert find_boundaries is segmentation.find_boundaries and colorconv is skimage.color.colorconv
-assert ncutws.skimage.measure is measure is skimage.measure
+assert find_boundaries is skimage.segmentation.find_boundaries
+assert colorconv is skimage.color.colorconv
+assert ncutws.skimage.measure is measure and measure.regionprops is skimage.measure.regionprops
 assert (img_as_float, __version__) == (skimage.img_as_float, skimage.__version__)
 assert skimage.morphology.max_tree is max_tree and callable(max_tree)
 print(segmentation.watershed.__module__, RAG.__module__, skimage.graph.RAG.__module__)
 """
     packages = [name.partition(".")[0] for name in run_python("-c", script).split()]
     assert packages[:2] == ["ncutws", "ncutws"] and "skimage" in packages[2]
+
+
+def test_what_is_not_accelerated_loads_no_numba():
+    script = """
+import sys, numpy as np
+from ncutws.scipy import ndimage, stats
+from ncutws.scipy.ndimage import label, median_filter
+from ncutws.skimage import color, feature, filters, graph, measure, morphology, segmentation
+from ncutws.skimage.segmentation import felzenszwalb, slic
+image = np.eye(9)
+filters.sobel(image), felzenszwalb(image), graph.route_through_array(image, (0, 0), (3, 3))
+ndimage.gaussian_filter(image, 1, order=1), label(np.ones(3))
+filters.gaussian(image, mode="constant")
+ndimage.distance_transform_edt(image, return_indices=True), measure.label(image)
+slic(image, 4, slic_zero=True, channel_axis=None), morphology.h_maxima(image[0], 0.5)
+print("numba" in sys.modules, stats.__name__)
+"""
+    assert run_python("-c", script).split() == ["False", "scipy.stats"]
 
 
 def test_missing_names_stay_missing():
@@ -92,9 +107,9 @@ except ImportError as error:
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/dropin/*.py")), ids=lambda p: p.stem)
 def test_examples_give_what_scikit_image_gives(path):
     matplotlib.use("Agg")
-    ours, theirs, script = {}, {}, path.read_text()
+    ours, theirs, script = {"__name__": "__main__"}, {"__name__": "__main__"}, path.read_text()
     exec(script, ours)
-    exec(script.replace("ncutws.skimage", "skimage"), theirs)
+    exec(script.replace("ncutws.", ""), theirs)
     plt.close("all")
     assert len(np.unique(ours["result"])) > 5
     np.testing.assert_array_equal(ours["result"], theirs["result"], strict=True)

@@ -2,8 +2,8 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
-from scipy import ndimage
 
+from ncutws.scipy import ndimage
 from ncutws.skimage import color, data, feature, filters, measure
 from ncutws.skimage.segmentation import watershed
 

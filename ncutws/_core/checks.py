@@ -76,20 +76,26 @@ def as_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> np.ndarray | None
     return None if inside.all() else inside
 
 
-def finite_range(array: np.ndarray, name: str, mask: np.ndarray | None = None) -> tuple[Any, Any]:
-    """Least and greatest value inside the mask, where NaN and infinity are refused."""
+def ends_of(array: np.ndarray, mask: np.ndarray | None = None) -> tuple[Any, Any]:
+    """Least and greatest value inside the mask. Both are NaN if any value is."""
 
     def extremes(rows: slice) -> tuple[Any, ...]:
         values = array[rows] if mask is None else array[rows][mask[rows]]
         return (_least(values, None), _greatest(values, None)) if values.size else ()
 
-    parts = parallel_map(extremes, bands(len(array), array.size // len(array), 1 << 20))
-    found = [value for part in parts for value in part]
-    if not all(map(math.isfinite, found)):
-        cause = "NaN" if any(map(math.isnan, found)) else "infinity"
+    runs = bands(len(array), array.nbytes // len(array), 1 << 21)
+    found = [value for part in parallel_map(extremes, runs) for value in part]
+    return (math.nan, math.nan) if any(map(math.isnan, found)) else (min(found), max(found))
+
+
+def finite_range(array: np.ndarray, name: str, mask: np.ndarray | None = None) -> tuple[Any, Any]:
+    """`ends_of`, where NaN and infinity are refused."""
+    low, high = ends_of(array, mask)
+    if not (math.isfinite(low) and math.isfinite(high)):
+        cause = "NaN" if math.isnan(low) else "infinity"
         advice = "" if name == "mask" else "; replace those values or leave them out with mask="
         raise ValueError(f"{name} contains {cause}{advice}")
-    return min(found), max(found)
+    return low, high
 
 
 def as_relief(

@@ -133,6 +133,26 @@ def spread_if_many(function: Callable[[Item], Result], items: list[Item]) -> lis
     )
 
 
+def map_bands(
+    function: Callable[..., np.ndarray], *arrays: np.ndarray, halo: int = 0
+) -> np.ndarray:
+    """A function of whole arrays, in bands of their first axis. It may look `halo` rows away."""
+    length, row = len(arrays[0]), max(array[0].size for array in arrays)
+    runs = bands(length, row, max(BAND_PIXELS // 2, 6 * halo * row))
+
+    def part(run: slice) -> np.ndarray:
+        first = max(run.start - halo, 0)
+        found = function(*(array[first : run.stop + halo] for array in arrays))
+        return found[run.start - first : run.stop - first]
+
+    if len(runs) == 1:
+        return function(*arrays)
+    sample = part(slice(0, 1))
+    result = np.empty((length, *sample.shape[1:]), sample.dtype)
+    parallel_map(lambda run: result.__setitem__(run, part(run)), runs)
+    return result
+
+
 def _help_with(reference: weakref.ref[Callable[[], None]]) -> None:
     """A cancelled helper stays in a busy pool's queue, where it must not keep the call's arrays."""
     if work := reference():

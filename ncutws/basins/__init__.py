@@ -4,6 +4,7 @@ from ncutws.basins._borders import Borders, exact_in_float64, find_borders, find
 from ncutws.basins._cracks import Cracks, list_faces
 from ncutws.basins._flooding import dissolve_basins, find_pixels, separate_labels, split_basins
 from ncutws.basins._measures import DIRECTIONS, Measures, measure_shapes
+from ncutws.basins._pieces import Pieces
 from ncutws.basins._rainfall import face_basins, find_basins, rainfall
 from ncutws.basins._sums import (
     basin_floors,
@@ -21,6 +22,7 @@ __all__ = [
     "Borders",
     "Cracks",
     "Measures",
+    "Pieces",
     "Step",
     "Window",
     "basin_floors",

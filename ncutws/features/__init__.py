@@ -1,8 +1,17 @@
 """Filters, colour, ranges and smaller copies: half of the interface to the pixels."""
 
 from ncutws.features._colour import quantise, to_lab, unit_scaling
+from ncutws.features._correlation import correlate
 from ncutws.features._distance import corner_means, distance_transform, find_distances
+from ncutws.features._extremes import (
+    extreme_along,
+    extreme_around,
+    regional_extremes,
+    spaced,
+    window_peaks,
+)
 from ncutws.features._gaussian import MAX_SIGMA, gaussian_taps, gradient, smooth
+from ncutws.features._histogram import count_between
 from ncutws.features._intensity import (
     LEVELS_HALO,
     Excerpt,
@@ -27,7 +36,11 @@ __all__ = [
     "apply_levels",
     "bulk_range",
     "corner_means",
+    "correlate",
+    "count_between",
     "distance_transform",
+    "extreme_along",
+    "extreme_around",
     "find_distances",
     "find_levels",
     "gaussian_taps",
@@ -35,11 +48,14 @@ __all__ = [
     "levels_of",
     "pyramid",
     "quantise",
+    "regional_extremes",
     "relief_of",
     "resample",
     "smooth",
+    "spaced",
     "standardize",
     "to_lab",
     "unit_scaling",
+    "window_peaks",
     "without_specks",
 ]

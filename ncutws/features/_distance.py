@@ -58,9 +58,12 @@ def distance_transform(
         return find_distances(inside, grid, min(grid.spacing or (1,)))
 
 
-def find_distances(mask: np.ndarray, grid: Grid, factor: float) -> np.ndarray:
-    """The distances in steps along the finest axis, times `factor`."""
-    result, steps = np.empty(mask.shape, np.float32), grid.relative_spacing
+def find_distances(
+    mask: np.ndarray, grid: Grid, factor: float, real: Any = np.float32
+) -> np.ndarray:
+    """The distances times `factor`. In float32 they count steps along the finest axis."""
+    result = np.empty(mask.shape, real)
+    steps = grid.spacing if real is np.float64 and grid.spacing else grid.relative_spacing
     flat, target = frozen(mask).reshape(len(mask), -1).view(np.uint8), result.reshape(len(mask), -1)
     parallel_map(
         lambda run: count_steps(flat, (run.start, run.stop), 1 + grid.wraps(0), target),
@@ -69,19 +72,19 @@ def find_distances(mask: np.ndarray, grid: Grid, factor: float) -> np.ndarray:
     tried = np.arange(-REACH, REACH + 1)
 
     def along(axis: int, lanes: int) -> tuple[tuple[Any, ...], tuple[np.ndarray, ...]]:
-        costs, length = ((steps[axis] * tried[REACH:]) ** 2).astype(np.float32), mask.shape[axis]
-        padded, found = np.empty((2, (length + 2 * REACH) * lanes + LANES), np.float32)
-        scratch = padded, found, tried * lanes, np.empty((3, 2 * length + 1))
+        costs, length = ((steps[axis] * tried[REACH:]) ** 2).astype(real), mask.shape[axis]
+        padded, found = np.empty((2, (length + 2 * REACH) * lanes + LANES), real)
+        scratch = padded, found, tried * lanes, np.empty((4, 2 * length + 1))
         return (steps[axis], grid.wraps(axis), costs), scratch
 
     def finish(run: slice) -> None:
         if mask.ndim == 2:
-            finish_rows(result[run], (steps[0], float(factor)), *along(1, 1))
+            finish_rows(result[run], (real(steps[0]), real(factor)), *along(1, 1))
             return
         down, across = along(1, LANES), along(2, 1)
         for plane in result[run]:
-            spread_down(plane, steps[0], *down)
-            finish_rows(plane, (0.0, float(factor)), *across)
+            spread_down(plane, real(steps[0]), *down)
+            finish_rows(plane, (real(0), real(factor)), *across)
 
     parallel_map(finish, bands(*flat.shape))
     return result

@@ -1,7 +1,7 @@
 """Graphs of regions, as arrays of edges: building, contracting, linking and flooding them."""
 
 from ncutws.graph._edges import components, edges_within, neighbour_lists, sum_around
-from ncutws.graph._flooding import dynamics, spanning_saddles, spread_labels
+from ncutws.graph._flooding import dynamics, spanning_saddles, spread_labels, water_levels
 from ncutws.graph._linkage import (
     absorb_small,
     average_linkage,
@@ -14,7 +14,7 @@ from ncutws.graph._linkage import (
 )
 from ncutws.graph._region_graph import RegionGraph, build_graph, contact_areas, region_graph
 from ncutws.graph._summed import BorderGraph, SummedGraph
-from ncutws.graph._table import over_labelled_frames, region_table, tabulate
+from ncutws.graph._table import measure_labels, over_labelled_frames, region_table, tabulate
 
 __all__ = [
     "BorderGraph",
@@ -30,6 +30,7 @@ __all__ = [
     "edges_within",
     "link_basins",
     "lowest_common_ancestors",
+    "measure_labels",
     "merge_children",
     "neighbour_lists",
     "over_labelled_frames",
@@ -41,4 +42,5 @@ __all__ = [
     "spread_labels",
     "sum_around",
     "tabulate",
+    "water_levels",
 ]

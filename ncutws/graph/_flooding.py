@@ -12,7 +12,7 @@ from ncutws._core.grid import Grid
 from ncutws._core.grouping import sort_edges
 from ncutws.basins import find_saddles
 from ncutws.graph._kernels.flooding import measure_dynamics, spread_seeds
-from ncutws.graph._linkage import single_linkage
+from ncutws.graph._linkage import lowest_common_ancestors, single_linkage
 
 
 def spanning_saddles(
@@ -55,3 +55,21 @@ def dynamics(merges: np.ndarray, saddles: np.ndarray, floors: np.ndarray) -> np.
     depths = saddles.copy()
     measure_dynamics(merges, np.arange(len(floors), dtype=np.int32), floors.copy(), depths)
     return depths
+
+
+def water_levels(
+    basins: np.ndarray, relief: np.ndarray, grid: Grid, springs: np.ndarray
+) -> np.ndarray:
+    """The least height at which water reaches each basin, from a spring at some height in each.
+
+    Wherever the relief is lower, that is its reconstruction by erosion (Vincent, 1993).
+    """
+    count = len(springs)
+    edges, saddles = find_saddles(basins, count, relief, grid)
+    # A saddle above both springs brings neither side anything lower.
+    useful = np.flatnonzero(saddles < np.maximum(*springs.take(edges).T))
+    edges, saddles = edges.take(useful, axis=0), saddles.take(useful)
+    from_sea = np.column_stack([np.arange(count), np.full(count, count)]).astype(np.int32)
+    edges, heights = np.concatenate([edges, from_sea]), np.append(saddles, springs)
+    kept = single_linkage(edges, heights, count + 1)
+    return heights[kept][lowest_common_ancestors(edges.take(kept, axis=0), count + 1, from_sea)]

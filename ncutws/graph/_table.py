@@ -70,19 +70,22 @@ def region_table(
     """
 
     def measure(frame: Picture, source: Picture | None) -> Table:
-        numbers, values = compact_labels(frame.pixels)
-        values = values[1:]
-        if len(values) > numbers.size // _ROOM:  # a row for each unused label would cost more
-            numbers, values = without_gaps(numbers, values)
-        grid, pixels = Grid.of(numbers.shape, None, frame.spacing, periodic), None
-        if source is not None:
-            pixels = frozen(as_pixel_type(source.samples))
-        measures = measure_shapes(numbers, len(values), grid, pixels)
-        present = np.flatnonzero(measures.counts)
-        return tabulate(values[present], measures.rows(present), grid)
+        grid = Grid.of(frame.shape, None, frame.spacing, periodic)
+        return tabulate(*measure_labels(frame.pixels, grid, source and source.samples), grid)
 
     with using_workers(workers):
         return over_labelled_frames(measure, labels, image, channel_axis, spacing)
+
+
+def measure_labels(labels: np.ndarray, grid: Grid, samples: Any) -> tuple[np.ndarray, Measures]:
+    """The labels that occur, and their measures."""
+    numbers, values = compact_labels(labels)
+    values, pixels = values[1:], None if samples is None else frozen(as_pixel_type(samples))
+    if len(values) > numbers.size // _ROOM:  # a row for each unused label would cost more
+        numbers, values = without_gaps(numbers, values)
+    measures = measure_shapes(numbers, len(values), grid, pixels)
+    present = np.flatnonzero(measures.counts)
+    return values[present], measures.rows(present)
 
 
 def over_labelled_frames(

@@ -9,8 +9,9 @@ from ncutws._core import checks
 from ncutws._core.checks import frozen
 from ncutws._core.image import Image, as_image
 from ncutws._core.labels import compact_labels
+from ncutws._core.threads import map_bands
 from ncutws.basins import basin_floors, find_basins, find_borders, sum_pixels, without_gaps
-from ncutws.features import gradient, smooth, standardize, without_specks
+from ncutws.features import extreme_around, gradient, smooth, standardize, without_specks
 from ncutws.graph import child_sums, dynamics, link_basins, merge_children, sink_small_regions
 from ncutws.hierarchy import Hierarchy
 
@@ -48,7 +49,8 @@ def edge_map_hierarchy(
     floors = basin_floors(basins, count, smoothed)
     del smoothed
 
-    crests = _dilate(edges.pixels[..., 0])
+    # A thin line lies on one side of a border; this puts it on both.
+    crests = map_bands(lambda part: extreme_around(part, 1), edges.pixels[..., 0], halo=1)
     borders: Any = find_borders(basins, count, frozen(np.maximum(crests, halo, out=crests)))
     # A mean alone would take a bright organelle for a membrane, and a saddle alone would leak.
     weights = np.maximum((borders.strengths + borders.saddles) / 2, _LEAKY * borders.strengths)
@@ -93,13 +95,3 @@ def _default_level(
     values = edges.pixels.reshape(-1) if edges.mask is None else edges.pixels[edges.mask, 0]
     ground = float(np.median(values[:: len(values) // 20_000 | 1])) - edges.low
     return min(levels[spread.argmax() :][:2].mean(), _SURE * levels[-1] + ground)
-
-
-def _dilate(values: np.ndarray) -> np.ndarray:
-    """A thin line lies on one side of a border; this puts it on both."""
-    result = values.copy()
-    for axis in range(values.ndim):
-        source, target = np.moveaxis(values, axis, 0), np.moveaxis(result, axis, 0)
-        np.maximum(target[1:], source[:-1], out=target[1:])
-        np.maximum(target[:-1], source[1:], out=target[:-1])
-    return result

@@ -25,7 +25,11 @@ def convolve(
     pixel; `reading` then that between the rows under the taps.
     `taps` is (outputs / LANES, rows, columns * inputs * LANES).
     """
-    (start, down, along, pitch), (first, below, beside), least = reading, writing, repeat(floor)
+    (start, down, along, pitch), (first, below, beside), least = (
+        reading,
+        writing,
+        repeat(np.float32(floor)),
+    )
     for y in range(shape[0]):
         for x in range(0, shape[1], GROUP):
             for block in range(len(taps)):

@@ -1,7 +1,7 @@
 """A drop-in for scikit-image: replace ``skimage`` with ``ncutws.skimage`` in an import.
 
-`segmentation.watershed` and the region graphs of `graph` are accelerated. Every other name, and
-every other submodule, is scikit-image's own.
+Watersheds, region graphs and the steps round them are accelerated. Every other name, and every
+other submodule, is scikit-image's own.
 
 Examples
 --------
@@ -11,18 +11,7 @@ Examples
 (303, 384)
 """
 
-import importlib
-from typing import Any
+from ncutws._core.dropin import fall_back
 
-import scipy.linalg  # noqa: F401  (first: two threads that reach it indirectly can deadlock)
-
-from ncutws.skimage._fallback import fall_back, install_aliases
-
-install_aliases()
-_inherited, __dir__, __all__ = fall_back(__name__)
-
-
-def __getattr__(name: str) -> Any:
-    if name in ("graph", "segmentation"):
-        return importlib.import_module(f"{__name__}.{name}")
-    return _inherited(name)
+_OURS = "color", "feature", "filters", "graph", "measure", "morphology", "segmentation"
+__getattr__, __dir__, __all__ = fall_back(__name__, **dict.fromkeys(_OURS, ""))

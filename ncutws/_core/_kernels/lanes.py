@@ -1,4 +1,4 @@
-"""Sixteen float32 as one value, which the compiler keeps in vector registers on any processor.
+"""Sixteen floats as one value, which the compiler keeps in vector registers on any processor.
 
 Numba vectorises only innermost loops, whose sums must then pass through memory. Uncompiled, a
 value is a small array.
@@ -13,25 +13,32 @@ from numba import extending, types
 
 LANES = 16
 
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _intrinsic: Any = extending.intrinsic
 
 
-class _LanesType(types.Type):
-    pass
+class _Lanes(types.Type):
+    def __init__(self, real: Any) -> None:
+        self.real = real
+        super().__init__(f"lanes of {real}")
 
 
-_lanes = _LanesType("lanes")
-
-
-@extending.register_model(_LanesType)
+@extending.register_model(_Lanes)
 class _LanesModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        element = manager.lookup(kind.real).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, LANES))
+
+
+def _like(first: Any) -> Any:
+    """The lanes of an array's elements, of a number, or of other lanes."""
+    return first if isinstance(first, _Lanes) else _Lanes(getattr(first, "dtype", first))
 
 
 def _compiled_as(result: Any, emit: Callable[..., Any]) -> Callable[[Any], Any]:
-    """In compiled code, replace a function by ``emit(context, builder, types, *values)``."""
+    """In compiled code, replace a function by ``emit(context, builder, types, *values)``.
+
+    Without a type for the `result`, it is lanes like the first argument.
+    """
 
     @_intrinsic
     def instruction(typing_context: Any, arguments: Any) -> Any:
@@ -39,7 +46,7 @@ def _compiled_as(result: Any, emit: Callable[..., Any]) -> Callable[[Any], Any]:
             values = (builder.extract_value(packed[0], index) for index in range(len(arguments)))
             return emit(context, builder, arguments, *values)
 
-        return result(arguments), lower
+        return (result or _like(arguments[0]))(arguments), lower
 
     def register(function: Any) -> Any:
         options: Any = {"strict": False, "jit_options": {"forceinline": True, "_nrt": False}}
@@ -51,7 +58,9 @@ def _compiled_as(result: Any, emit: Callable[..., Any]) -> Callable[[Any], Any]:
 
 def _address(context: Any, builder: Any, kinds: Any, array: Any, index: Any) -> Any:
     data = context.make_array(kinds[0])(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), _VECTOR.as_pointer())
+    return builder.bitcast(
+        builder.gep(data, [index]), context.get_value_type(_like(kinds[0])).as_pointer()
+    )
 
 
 def _emit_store(context: Any, builder: Any, kinds: Any, array: Any, index: Any, value: Any) -> Any:
@@ -60,15 +69,19 @@ def _emit_store(context: Any, builder: Any, kinds: Any, array: Any, index: Any, 
 
 
 def _emit_repeat(context: Any, builder: Any, kinds: Any, value: Any) -> Any:
-    first = context.cast(builder, value, kinds[0], types.float32)
-    vector = builder.insert_element(_VECTOR(None), first, ir.IntType(32)(0))
+    vector = builder.insert_element(
+        ir.VectorType(value.type, LANES)(None), value, ir.IntType(32)(0)
+    )
     return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
 def _emit_multiply_add(context: Any, builder: Any, kinds: Any, *values: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+    kind = ir.FunctionType(values[0].type, [values[0].type] * 3)
     return builder.call(
-        builder.module.declare_intrinsic(f"llvm.fmuladd.v{LANES}f32", fnty=kind), values
+        builder.module.declare_intrinsic(
+            f"llvm.fmuladd.v{LANES}f{kinds[0].real.bitwidth}", fnty=kind
+        ),
+        values,
     )
 
 
@@ -81,9 +94,9 @@ def _emit_any_above(context: Any, builder: Any, kinds: Any, first: Any, second: 
     return builder.icmp_unsigned("!=", bits, ir.IntType(LANES)(0))
 
 
-@_compiled_as(_lanes, lambda c, builder, *rest: builder.load(_address(c, builder, *rest), align=4))
+@_compiled_as(None, lambda c, builder, *rest: builder.load(_address(c, builder, *rest), align=4))
 def load(array: np.ndarray, index: int) -> Any:
-    """From a flat float32 array."""
+    """From a flat array."""
     return array[index + np.arange(LANES)]
 
 
@@ -92,27 +105,32 @@ def store(array: np.ndarray, index: int, value: Any) -> None:
     array[index + np.arange(LANES)] = value
 
 
-@_compiled_as(_lanes, _emit_repeat)
+@_compiled_as(None, _emit_repeat)
 def repeat(value: float) -> Any:
-    return np.full(LANES, value, np.float32)
+    return np.full(LANES, value)
 
 
-@_compiled_as(_lanes, lambda _, builder, __, first, second: builder.fadd(first, second))
+@_compiled_as(None, lambda _, builder, __, first, second: builder.fadd(first, second))
 def add(first: Any, second: Any) -> Any:
     return first + second
 
 
-@_compiled_as(_lanes, _emit_multiply_add)
+@_compiled_as(None, lambda _, builder, __, first, second: builder.fmul(first, second))
+def multiply(first: Any, second: Any) -> Any:
+    return first * second
+
+
+@_compiled_as(None, _emit_multiply_add)
 def add_product(first: Any, second: Any, total: Any) -> Any:
     return first * second + total
 
 
-@_compiled_as(_lanes, _choosing("<"))
+@_compiled_as(None, _choosing("<"))
 def minimum(first: Any, second: Any) -> Any:
     return np.minimum(first, second)
 
 
-@_compiled_as(_lanes, _choosing(">"))
+@_compiled_as(None, _choosing(">"))
 def maximum(first: Any, second: Any) -> Any:
     return np.maximum(first, second)
 

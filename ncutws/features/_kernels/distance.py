@@ -36,12 +36,13 @@ def count_steps(mask: np.ndarray, columns: tuple[int, int], laps: int, steps: np
 
 @kernel
 def _lower_envelope(line: np.ndarray, step: float, wraps: bool, scratch: np.ndarray) -> None:
-    """In place. The rows of `scratch` hold each parabola's centre, its height, and its left end."""
-    centres, heights, starts = scratch[0], scratch[1], scratch[2]
+    """In place. The rows of `scratch` hold each parabola's centre, height, left end and value."""
+    centres, heights, starts, values = scratch[0], scratch[1], scratch[2], scratch[3]
     length, count, weight = len(line), 0, 1 / (step * step)
     margin = (length + 1) // 2 if wraps else 0
     for at in range(-margin, length + margin):
-        height = line[np.uintp(at + length * (int(at < 0) - int(at >= length)))] * weight + at * at
+        value = line[np.uintp(at + length * (int(at < 0) - int(at >= length)))]
+        height = value * weight + at * at
         if height < np.inf:
             start = -np.inf
             while count:
@@ -50,13 +51,13 @@ def _lower_envelope(line: np.ndarray, step: float, wraps: bool, scratch: np.ndar
                 if start > starts[top]:
                     break
                 count -= 1
-            centres[count], heights[count], starts[count] = at, height, start
+            centres[count], heights[count], starts[count], values[count] = at, height, start, value
             count += 1
     for at in range(length - 1 if count else -1, -1, -1):
         while starts[np.uintp(count - 1)] > at:
             count -= 1
-        centre, height = centres[np.uintp(count - 1)], heights[np.uintp(count - 1)]
-        line[np.uintp(at)] = (height + at * (at - 2 * centre)) * (step * step)
+        away = (at - centres[np.uintp(count - 1)]) * step
+        line[np.uintp(at)] = values[np.uintp(count - 1)] + away * away
 
 
 @inline
@@ -105,7 +106,7 @@ def spread_down(
         for y in range(height):
             row, target = plane[y, left:], strip[(y + REACH) * LANES :]
             for x in range(LANES):
-                length = row[min(x, count - 1)] * np.float32(factor)
+                length = row[min(x, count - 1)] * factor
                 target[x] = length * length
         for y in range(-REACH, 0):
             store(
@@ -141,7 +142,7 @@ def finish_rows(
     The rows hold steps, unless the first factor is 0, and then squares.
     """
     width, (step, wraps, costs), (padded, result, jumps, envelope) = rows.shape[1], axis, scratch
-    before, after, line = np.float32(factors[0]), np.float32(factors[1]), padded[REACH:]
+    (before, after), line = factors, padded[REACH:]
     for y in range(len(rows)):
         row = rows[y]
         for x in range(width):

@@ -2,9 +2,18 @@
 
 import contextlib
 
-from ncutws.skimage._fallback import fall_back
+import scipy.linalg  # noqa: F401  (first: two threads that reach it indirectly can deadlock)
 
-__getattr__, __dir__, __all__ = fall_back(__name__)
+from ncutws._core.dropin import fall_back
+
+_OURS = {
+    "rag_boundary": "._builders",
+    "rag_mean_color": "._builders",
+    "RAG": "._lazy_rag",
+    "merge_hierarchical": "._merging",
+    "cut_normalized": "._normalized",
+    "cut_threshold": "._threshold",
+}
 
 
 def _knows_networkx() -> bool:
@@ -19,10 +28,4 @@ def _knows_networkx() -> bool:
     return False
 
 
-if _knows_networkx():
-    from ncutws.skimage.graph._builders import rag_boundary as rag_boundary
-    from ncutws.skimage.graph._builders import rag_mean_color as rag_mean_color
-    from ncutws.skimage.graph._lazy_rag import RAG as RAG
-    from ncutws.skimage.graph._merging import merge_hierarchical as merge_hierarchical
-    from ncutws.skimage.graph._normalized import cut_normalized as cut_normalized
-    from ncutws.skimage.graph._threshold import cut_threshold as cut_threshold
+__getattr__, __dir__, __all__ = fall_back(__name__, **(_OURS if _knows_networkx() else {}))

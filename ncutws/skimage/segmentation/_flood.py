@@ -10,7 +10,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ncutws._core._kernels.grouping import look_up
 from ncutws._core.threads import bands, parallel_map
+from ncutws.basins import Pieces
 from ncutws.skimage.segmentation._frame import Frame
 from ncutws.skimage.segmentation._kernels import ordered_flood as kernels
 from ncutws.skimage.segmentation._kernels import queues
@@ -34,7 +36,9 @@ SMALL_PIXELS = 10_000  # up to here the heap is shallow, and the radix queue's b
 _SPARSE_PIXELS = 100  # for each marker
 _TRIALS = 2
 _ROOM = 1 << 16  # items that a queue starts with, beyond those that it is given
-_BAND_PIXELS = 1 << 19
+_BAND_PIXELS = 1 << 17
+_GROUP_PIXELS = 1 << 18  # of the image, for each group that is flooded alone
+_LOWEST = -(2**63)
 
 
 def exact_float(dtype: np.dtype) -> np.dtype:
@@ -43,7 +47,7 @@ def exact_float(dtype: np.dtype) -> np.dtype:
 
 
 class Flood:
-    """One watershed of validated arrays; `markers` are zero outside the mask."""
+    """One watershed of validated arrays."""
 
     def __init__(
         self,
@@ -59,18 +63,31 @@ class Flood:
         self.bands = bands(len(image), image[0].size, _BAND_PIXELS)
         self.room = min(image.size // 2, _ROOM) + 2 * len(frame.jumps) + 3
         heights = np.empty(frame.shape, exact_float(image.dtype))
-        owners, marked = np.full(frame.shape, WALL, np.int32), np.zeros(frame.shape, bool)
+        owners = np.empty(frame.shape, np.int32)
+        for axis, part in enumerate(frame.inner):
+            walls = np.moveaxis(owners, axis, 0)
+            walls[: part.start] = walls[part.stop :] = WALL
 
-        def copy_in(rows: slice) -> None:
+        def copy_in(rows: slice) -> np.ndarray:
             heights[frame.inner][rows] = image[rows]
             owners[frame.inner][rows] = 0 if mask is None else mask[rows] + np.int8(WALL)
-            np.not_equal(markers[rows], 0, out=marked[frame.inner][rows])
+            is_marked = markers[rows] != 0 if mask is None else (markers[rows] != 0) & mask[rows]
+            pixels = np.flatnonzero(is_marked)
+            own = np.zeros(len(pixels), kernels.MARKER)
+            own["label"], own["pixel"] = (
+                markers[rows].take(pixels),
+                frame.place(pixels + rows.start * image[0].size),
+            )
+            return own
 
-        parallel_map(copy_in, self.bands)
-        records = np.zeros(FIRST_MARKER + np.count_nonzero(marked), kernels.MARKER)
+        records = np.concatenate(
+            [np.zeros(FIRST_MARKER, kernels.MARKER), *parallel_map(copy_in, self.bands)],
+            dtype=kernels.MARKER,
+        )
         self.markers = records[FIRST_MARKER:]
-        self.markers["pixel"] = np.flatnonzero(marked)
-        self.markers["label"] = markers[marked[frame.inner]]
+        self.groups = None
+        if mask is not None and self.rules is None and image.size >= 2 * _GROUP_PIXELS:
+            self.groups = _groups(mask, frame, self.markers["pixel"])
         jumps, rows = frame.unrolled if self.rules is None else (frame.jumps, frame.rows)
         found, progress = np.empty(len(frame.jumps) + 1, np.int64), np.zeros(7, np.int64)
         # Lines that spread again and again can take exponential time: stop copying that.
@@ -86,11 +103,11 @@ class Flood:
             owners[self.markers["pixel"]] = np.arange(FIRST_MARKER, len(table))
         del self.terrain, self.markers
         owners = owners.reshape(self.frame.shape)[self.frame.inner]
-        result = np.empty(owners.shape, self.dtype)
+        result, bits = np.empty(owners.shape, self.dtype), f"u{self.dtype.itemsize}"
 
         def copy_out(rows: slice) -> None:
-            indices = owners[rows].astype(np.intp)
-            table.take(np.abs(indices, out=indices), out=result[rows], mode="clip")
+            indices = np.abs(owners[rows]).reshape(-1)
+            look_up(indices, table.view(bits), result[rows].reshape(-1).view(bits))
 
         parallel_map(copy_out, self.bands)
         return result
@@ -115,7 +132,7 @@ class Flood:
             self._replay(heap, height)
             if not self._is_much_left():
                 break
-            trial = terrain._replace(owners=terrain.owners.copy(), progress=terrain.progress.copy())
+            trial = terrain._replace(owners=terrain.owners.copy())
             if (racer := self._finish(trial, heap)) == DONE:
                 return trial.owners
             height, trials = heights[racer - FIRST_MARKER], trials - 1
@@ -137,18 +154,34 @@ class Flood:
                 _resize(heap, len(heap.items) * 5 // 4 + len(self.frame.jumps))
 
     def _finish(self, terrain: Terrain, heap: Heap) -> int:
-        """Flood the rest with the radix queue; see `flood_by_waves`."""
-        progress, reserve = terrain.progress, queues.SPARE_CHUNKS + len(self.frame.jumps)
-        items, entries = heap.items[1 : 1 + progress[SIZE]], np.empty(progress[SIZE], np.int64)
+        """Flood the rest with radix queues, one for each group; see `flood_by_waves`."""
+        size = terrain.progress[SIZE]
+        items, entries = heap.items[1 : 1 + size], np.empty(size, np.int64)
         entries = entries[: list_open(terrain, self.rules, items, entries)]
         entries.sort()
-        queue = _radix_queue((len(entries) + self.room) // CHUNK + reserve)
-        progress[LEVEL] = -(2**63)
-        seed_radix(queue, progress[LEVEL], items, entries)
+        if self.groups is not None:
+            own = self.groups[terrain.owners[items["pixel"][entries & 0xFFFFFFFF]] - FIRST_MARKER]
+            parts = np.split(entries[own.argsort(kind="stable")], np.cumsum(np.bincount(own))[:-1])
+            outcomes = parallel_map(
+                lambda part: self._drain(terrain, self._seeded(heap, part)), parts
+            )
+            return max(outcomes)
+        queue = self._seeded(heap, entries)
         del items, entries
         if terrain is self.terrain:  # no trial, so there is no way back
             _resize(heap, 0)
-        front = np.empty(self.room, np.int64)
+        return self._drain(terrain, queue)
+
+    def _seeded(self, heap: Heap, entries: np.ndarray) -> RadixQueue:
+        reserve = queues.SPARE_CHUNKS + len(self.frame.jumps)
+        queue = _radix_queue((len(entries) + self.room) // CHUNK + reserve)
+        seed_radix(queue, _LOWEST, heap.items[1:], entries)
+        return queue
+
+    def _drain(self, terrain: Terrain, queue: RadixQueue) -> int:
+        progress, reserve = terrain.progress.copy(), queues.SPARE_CHUNKS + len(self.frame.jumps)
+        terrain = terrain._replace(progress=progress, found=terrain.found.copy())
+        progress[LEVEL], front = _LOWEST, np.empty(self.room, np.int64)
         while (outcome := flood_by_waves(terrain, self.rules, queue, front)) == FULL:
             if queue.status[queues.FREE_COUNT] < reserve:
                 _add_chunks(queue, len(queue.links) // 8 + reserve)
@@ -159,6 +192,18 @@ class Flood:
                 _resize([front], 2 * len(front))
             front[: len(waiting)] = waiting
         return outcome
+
+
+def _groups(mask: np.ndarray, frame: Frame, pixels: np.ndarray) -> np.ndarray | None:
+    """For each marker, its group of the mask's pieces. Groups flood side by side, in cache."""
+    if mask.ndim not in (2, 3) or any(part.start > 1 for part in frame.inner):
+        return None
+    pieces = Pieces.of(mask, 1 if frame.is_by_faces else mask.ndim)
+    runs = frame.place(pieces.starts[:-1]).searchsorted(pixels, "right") - 1
+    numbers = pieces.numbers[runs].astype(np.int64)
+    return np.unique(
+        numbers * (mask.size // _GROUP_PIXELS) // (pieces.total + 1), return_inverse=True
+    )[1]
 
 
 def _last_tie(heights: np.ndarray, above: float | None = None) -> float | None:

@@ -24,6 +24,7 @@ class Frame:
     rows: np.ndarray  # one jump into each row that has neighbours
     strides: np.ndarray  # of all axes but the last
     symmetric: bool
+    is_by_faces: bool  # whether no step crosses a corner
 
     @classmethod
     def around(cls, shape: tuple[int, ...], steps: np.ndarray) -> "Frame":
@@ -43,7 +44,17 @@ class Frame:
             np.unique(jumps - steps[:, -1]),
             strides[:-1].astype(np.uint32),
             set(jumps.tolist()) == set((-jumps).tolist()),
+            bool((np.count_nonzero(steps, axis=1) <= 1).all()),
         )
+
+    def place(self, pixels: np.ndarray) -> np.ndarray:
+        """Where some flat pixels of the image lie in the frame."""
+        placed, length = pixels.copy(), 1
+        for axis in reversed(range(len(self.shape))):
+            part, stride = self.inner[axis], math.prod(self.shape[axis + 1 :])
+            length *= part.stop - part.start
+            placed += (1 + 2 * (pixels // length)) * (part.start * stride)
+        return placed
 
     @functools.cached_property
     def unrolled(self) -> tuple[Any, Any]:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 from skimage.util import regular_grid
 
-from ncutws._core.checks import check_shape
+from ncutws._core.checks import check_shape, ends_of
 from ncutws.skimage.segmentation._flood import Flood, exact_float
 from ncutws.skimage.segmentation._frame import frame_for
 from ncutws.skimage.segmentation._kernels.regional_minima import label_minima
@@ -90,14 +90,14 @@ def _refuse_nan(image: np.ndarray, mask: np.ndarray | None) -> None:
     if image.dtype.kind in "biu" or image.size == 0:
         return
     heights = image if image.dtype.kind == "f" else image.astype(float)
-    if math.isnan(heights.min()) and (mask is None or np.isnan(heights[mask]).any()):
+    if math.isnan(ends_of(heights)[0]) and (mask is None or np.isnan(heights[mask]).any()):
         raise ValueError("image contains NaN; replace those values or leave them out with mask=")
 
 
 def _marker_image(
     image: np.ndarray, markers: Any, mask: np.ndarray | None, connectivity: Any
 ) -> np.ndarray:
-    """Markers shaped like the image, in native byte order, without those outside the mask."""
+    """Markers shaped like the image, in native byte order."""
     if markers is None:
         return _label_minima(image, mask, connectivity)
     if np.ndim(markers) == 0 and not isinstance(markers, np.ndarray):
@@ -110,10 +110,8 @@ def _marker_image(
             seeds = np.broadcast_to(seeds, image.shape)
         except ValueError:
             check_shape(seeds.shape, image.shape, "markers")
-    if mask is not None:
-        seeds = np.where(mask, seeds, seeds.dtype.type(0))
     if seeds.dtype.kind == "f":
-        labels = seeds[seeds != 0].astype(float)
+        labels = seeds[seeds != 0 if mask is None else (seeds != 0) & mask].astype(float)
         if not ((np.abs(labels) < 2.0**63) & (labels == np.rint(labels))).all():
             raise MarkersError("markers must hold whole numbers that fit in int64")
     return seeds.astype(seeds.dtype.newbyteorder("="), copy=False)
