@@ -31,5 +31,6 @@ from .stochastic import bagging_watershed as bagging_watershed
 from .stochastic import improved_watershed as improved_watershed
 from .stochastic import spectral_bagging_watershed as spectral_bagging_watershed
 from .stochastic import stochastic_watershed as stochastic_watershed
+from .superpixel import superpixels as superpixels
 
 __version__: str

@@ -69,6 +69,11 @@ def drop_in():
     )
 
 
+def objects():
+    labels = ncutws.segment_nuclei(large()[..., 0]) + ncutws.split_objects(large()[..., 0] > 99)
+    return ncutws.region_table(labels, large())["perimeter"]
+
+
 def chunked():
     import dask.array as da
 
@@ -84,7 +89,7 @@ CALLS = {
     "volume": lambda: ncutws.segment(large().reshape(30, 120, 140)),
     "segment_ncut": lambda: ncutws.segment_ncut(scene()),
     **{method: functools.partial(by_method, method) for method in METHODS},
-    **{call.__name__: call for call in (watershed, graph, pictures, files, scores)},
+    **{call.__name__: call for call in (watershed, graph, pictures, files, scores, objects)},
 }
 EXTRA_CALLS = {"skimage": drop_in, "dask": chunked}
 

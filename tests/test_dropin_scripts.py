@@ -118,3 +118,19 @@ def test_examples_give_what_scikit_image_gives(path):
 @pytest.mark.compiled
 def test_scikit_images_installed_examples_and_tests_pass():
     assert "docstring examples" in run_python("-m", "bench.upstream")
+
+
+@pytest.mark.compiled
+def test_after_the_compile_command_usual_calls_compile_nothing():
+    run_python("-m", "ncutws", "compile", "--types", "uint8")
+    script = """
+import runpy, ncutws
+from numba.core import event
+from skimage import data
+with event.install_recorder("numba:compile") as recorder:
+    for name in "nuclei", "particles", "regions":
+        runpy.run_path(f"examples/dropin/{name}.py", run_name="__main__")
+    ncutws.segment(data.coffee()), ncutws.segment_nuclei(data.immunohistochemistry())
+print({each.data["dispatcher"].__name__ for _, each in recorder.buffer})
+"""
+    assert run_python("-c", script).splitlines()[-1] == "set()"

@@ -37,7 +37,7 @@ def test_outliers_are_judged_as_in_the_reference(case):
 
 
 @compiled
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "superpixels"])
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_thousandth_of_the_pixels_changes_nothing_elsewhere(method, fault):
     image = discs(np.float32)

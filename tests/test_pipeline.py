@@ -36,7 +36,8 @@ def test_every_method_segments_inside_a_mask(method):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (2, 2, 3), (20, 30)])
 def test_a_constant_image_is_one_region(method, shape):
-    assert (ncutws.segment(np.full(shape, 0.5), method=method) == 1).all()
+    count = 1 if method == "superpixels" else None
+    assert (ncutws.segment(np.full(shape, 0.5), count, method=method) == 1).all()
 
 
 @pytest.mark.compiled

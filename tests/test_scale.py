@@ -72,7 +72,7 @@ def test_chunks_of_thick_slices_agree_with_memory(masked):
 
 
 @compiled
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "superpixels"])
 def test_oblong_pixels_are_used_or_refused(method):
     image = np.repeat(discs(), 3, axis=1)
     if method not in ("default", "unfitted", "ncut"):

@@ -10,7 +10,7 @@ from ncutws.methods import METHODS, Method, Parameter, Request
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.epilog = "methods:\n" + "\n".join(
-        f"  {name:10}{m.summary}" for name, m in METHODS.items()
+        f"  {name:13}{m.summary}" for name, m in METHODS.items()
     )
     group = parser.add_argument_group("segmentation")
     add = group.add_argument

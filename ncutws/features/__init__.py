@@ -24,7 +24,7 @@ from ncutws.features._intensity import (
     without_specks,
 )
 from ncutws.features._pyramid import pyramid
-from ncutws.features._resampling import resample
+from ncutws.features._resampling import decimate, resample
 from ncutws.features._slices import SLICE_REACH, relief_of
 
 __all__ = [
@@ -38,6 +38,7 @@ __all__ = [
     "corner_means",
     "correlate",
     "count_between",
+    "decimate",
     "distance_transform",
     "extreme_along",
     "extreme_around",

@@ -7,8 +7,10 @@ import numpy as np
 
 from ncutws._core.checks import frozen
 from ncutws._core.grid import mirrored
-from ncutws._core.threads import bands, parallel_map
+from ncutws._core.threads import bands, parallel_map, spread_if_many
 from ncutws.features._kernels.resampling import mix_columns, mix_rows
+
+Taps = tuple[np.ndarray, np.ndarray]  # for each result, the pixels under it and their weights
 
 
 def resample(
@@ -30,7 +32,29 @@ def resample(
             )
             pixels = pixels[(slice(None),) * axis + (key,)]
         return np.ascontiguousarray(pixels, np.float32)
-    (rows, down), (columns, across) = map(_taps, wanted, steps, corner, pixels.shape)
+    centres = (
+        (np.arange(run.start, run.stop) + 0.5) * step - 0.5
+        for run, step in zip(wanted, steps, strict=True)
+    )
+    return _mix_plane(pixels, *map(_taps, centres, steps, corner, pixels.shape))
+
+
+def decimate(pixels: np.ndarray, strides: Sequence[int]) -> np.ndarray:
+    """Every so many of (*shape, channels) pixels, each averaged with those round it, as float32."""
+    *deep, down, across = (
+        _taps(np.arange(0, side, stride), stride, 0, side)
+        for side, stride in zip(pixels.shape, strides, strict=False)
+    )
+    if not deep:
+        return _mix_plane(pixels, down, across)
+    planes = np.stack(spread_if_many(lambda plane: _mix_plane(plane, down, across), list(pixels)))
+    result = np.empty((len(deep[0][0]), *planes.shape[1:]), np.float32)
+    mix_rows(frozen(planes).reshape(len(planes), -1), *deep[0], result.reshape(len(result), -1))
+    return result
+
+
+def _mix_plane(pixels: np.ndarray, vertical: Taps, horizontal: Taps) -> np.ndarray:
+    (rows, down), (columns, across) = vertical, horizontal
     first, channels = columns.min(), pixels.shape[2]
     source = frozen(pixels[rows.min() : rows.max() + 1, first : columns.max() + 1])
     tall = np.empty((len(rows), source.shape[1], channels), np.float32)
@@ -45,11 +69,8 @@ def resample(
     return result
 
 
-def _taps(wanted: range, step: float, start: int, length: int) -> tuple[np.ndarray, np.ndarray]:
-    radius, centres = (
-        max(step, 1),
-        (np.arange(wanted.start, wanted.stop)[:, np.newaxis] + 0.5) * step - 0.5,
-    )
+def _taps(centres: np.ndarray, step: float, start: int, length: int) -> Taps:
+    radius, centres = max(step, 1), centres[:, np.newaxis]
     indices = np.floor(centres - radius).astype(np.intp) + 1 + np.arange(math.ceil(2 * radius))
     weights = np.maximum(1 - np.abs(indices - centres) / radius, 0)
     return mirrored(indices - start, length), (weights / weights.sum(axis=1, keepdims=True)).astype(

@@ -60,6 +60,11 @@ METHODS = {
         "ncut.hierarchy",
         parameters=_NCUT_PARAMETERS,
     ),
+    "superpixels": Method(
+        "even pieces: as many as n_regions, or else 400",
+        "superpixels.hierarchy",
+        parameters={"compactness": Parameter("not negative", "more is rounder (default: 10)")},
+    ),
     "gradient": Method(
         "morphological colour gradient", _BY_CONTRAST, "densities.morphological", "2-D images"
     ),

@@ -28,6 +28,13 @@ def mix_columns(
     for y in range(len(result)):
         row, target = source[y], result[y]
         for x in range(len(target)):
+            if target.shape[1] == 3:
+                a = b = c = np.float32(0)
+                for tap in range(weights.shape[1]):
+                    weight, pixel = weights[x, tap], row[np.uintp(indices[x, tap])]
+                    a, b, c = a + weight * pixel[0], b + weight * pixel[1], c + weight * pixel[2]
+                target[x, 0], target[x, 1], target[x, 2] = a, b, c
+                continue
             for channel in range(target.shape[1]):
                 total = np.float32(0)
                 for tap in range(weights.shape[1]):

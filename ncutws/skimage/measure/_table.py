@@ -62,7 +62,8 @@ def regionprops_table(
         doubtful = np.where(np.isin(labels, found["label"][is_round]), labels, 0)
         found["orientation"][is_round] = theirs(doubtful, ["orientation"])["orientation"]
     rest = [name for name in properties if name not in ours]
-    others, table = theirs(labels, rest) if rest else {}, {}
+    others = theirs(labels, rest) if rest else {}
+    table: dict[str, np.ndarray] = {}
     for name in properties:
         if name not in ours:
             table |= {
@@ -132,7 +133,9 @@ def _properties(
         found["axis_minor_length"], found["axis_major_length"] = 2 * np.sqrt(
             (ndim + 2) * variances.T[[0, -1]]
         )
-        ratios = np.divide(*variances.T[[0, -1]], out=np.ones(len(counts)), where=counts > 1)
+        ratios = np.divide(
+            variances[:, 0], variances[:, -1], out=np.ones(len(counts)), where=counts > 1
+        )
         found["eccentricity"] = np.sqrt(1 - ratios)
     return found
 
@@ -153,7 +156,7 @@ def _perimeters(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
     weights[0, 2] = weights[1, 3] = math.sqrt(2)
     pitch, kind = width + 1, np.min_scalar_type(values[-1])
 
-    def add_up(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+    def add_up(rows: slice) -> tuple[np.ndarray, Any]:
         first, last = max(rows.start - 2, 0), min(rows.stop + 2, height)
         framed = np.zeros((rows.stop - rows.start + 6, pitch), kind)
         framed[first - rows.start + 3 :][: last - first, :width] = labels[first:last]

@@ -52,7 +52,8 @@ def slic(
         need(np.ndim(spacing) == 1)
         steps[-len(shape) :] = for_each_axis(spacing, len(shape))
     need(steps.min() > 0, np.ndim(sigma) == 0 or len(shape) == 3)
-    sigmas = np.array(for_each_axis(sigma, 3), real) / (1 if np.ndim(sigma) else steps)
+    sigmas: Any = np.array(for_each_axis(sigma, 3), real)
+    sigmas = sigmas / (1 if np.ndim(sigma) else steps)
     need(sigmas.min() >= 0)
     ends = util.img_as_float(np.array(finite_ends(pixels)))
     solid = (1, *shape)[-3:]
