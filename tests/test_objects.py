@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from naive import objects as naive
 from PIL import Image
 from scenes import assert_labelling
+from skimage import data
 
 import ncutws
 from bench.nuclei_data import average_precision, read_set
@@ -250,3 +251,9 @@ def test_the_split_command_wraps_round(tmp_path, out):
     assert_same_partition(tifffile.imread(out / "a.labels.tif"), labels)
     wanted = ncutws.region_table(labels, periodic=[False, True])["centroid_x"]
     assert [float(row["centroid_x"]) for row in rows_of(out / TABLE)] == pytest.approx(wanted)
+
+
+@pytest.mark.compiled
+def test_glands_are_not_taken_for_nuclei():
+    labels = ncutws.segment_nuclei(data.immunohistochemistry()[-300:, :450])
+    assert labels.max() > 50 and np.bincount(labels.ravel())[1:].max() < 1500

@@ -14,7 +14,8 @@ from ncutws.objects.network import predict
 from ncutws.objects.sighting import LEAST_DIAMETER, Sighting, read
 from ncutws.objects.stains import Stain, find_stain
 
-_USUAL, _SMALLEST, _LARGEST = 20, 10, 30  # diameters in pixels: others are scaled to the first
+# The usual, the least and the greatest diameter in pixels: others are scaled to the first.
+_DIAMETERS = {"fluorescent": (19, 10, 23), "stained": (28, 22, 40)}
 _GLANCE = 256  # pixels along a side of the thumbnail, and of a probe
 _PROBES, _SLICES = 3, 8
 _HUSH = 0.02  # what is left of the contrast of a field that shows only noise
@@ -37,7 +38,9 @@ def scout(
     values = values.reshape(-1, thumbnail.shape[-1])
     values = np.nan_to_num(values[:: len(values) // 10_000 | 1])
     ground = np.sort(values, axis=0, kind="stable")[len(values) // 2]
-    sighting = Sighting(grid, levels, Stain.plain(len(ground)), ground, _USUAL)
+    sighting = Sighting(
+        grid, levels, Stain.plain(len(ground)), ground, _DIAMETERS["fluorescent"][0]
+    )
     light = sighting.filled(thumbnail, inside).clip(levels.black, levels.white) - ground
     light = light @ np.full(len(ground), 1 / (np.max(levels.white - levels.black) or 1))
     slices = itertools.product(
@@ -69,14 +72,19 @@ def scout(
         ]
         return _usual_size(found, step, max(grid.shape[-2:]))
 
+    usual, least, greatest = _DIAMETERS[sighting.stain.kind]
     if diameter is None:  # the network tells sizes of 2 to 100 pixels, so one look mostly does
         diameter = look(4)
         if diameter > 4 * 60 or (not diameter and min(grid.shape[-2:]) > 4 * _GLANCE):
             diameter = look(16) or diameter
-        diameter = diameter if diameter > 1.2 * _SMALLEST else look(1) or diameter or _USUAL
+        if diameter <= 12:
+            diameter = look(1) or diameter or usual
+        elif sighting.stain.kind == "stained" and diameter > 24:
+            # From afar a gland looks like a nucleus. From near, a large nucleus still looks large.
+            diameter = near if 0 < (near := look(1)) < min(diameter / 2, 30) else diameter
     else:
         diameter /= min(grid.relative_spacing[-2:])
-    step = 1 if _SMALLEST <= diameter <= _LARGEST else max(diameter / _USUAL, 0.25)
+    step = 1 if least <= diameter <= greatest else max(diameter / usual, 0.25)
     return replace(sighting, diameter=diameter, step=step)
 
 

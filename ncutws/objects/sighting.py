@@ -23,7 +23,7 @@ LEAST_DIAMETER = 3  # pixels
 
 # These were chosen on the validation images, and for stacks on generated ones.
 _SURE = {2: 0.07, 3: 0.2}  # by dimensions: the least odds, as the network gives them, in a nucleus
-_RULES = {"fluorescent": PeakRule(0.12, alone=0.95), "stained": PeakRule(0.25, alone=0.95)}
+_RULES = {"fluorescent": PeakRule(0.16, alone=0.87), "stained": PeakRule(0.26, alone=0.85)}
 _STACK_RULE = PeakRule(0.1, alone=0.7)
 _Z_SMOOTHING = 0.07  # of the diameter
 

@@ -18,7 +18,7 @@ from ncutws.basins import Pieces, find_basins, find_borders, measure_regions
 from ncutws.features import decimate, gradient, standardize, to_lab
 from ncutws.superpixel._kernels import AREA, BINS, COLOUR, PLACE, double_labels, merge_evenly
 
-__all__ = ["even_regions", "superpixels"]
+__all__ = ["even_regions", "feasible_count", "superpixels"]
 
 # These were chosen on 60 training images of BSDS500.
 _CHROMA_GAIN, _RIPPLE, _PLACE_WEIGHT = 2, 3e-4, 1.5e-3  # the last two for a compactness of 1
@@ -67,9 +67,7 @@ def superpixels(
 def even_regions(image: Image, n: int, compactness: float) -> np.ndarray:
     """`superpixels` of a validated image."""
     compactness = check_number(compactness, "compactness", 0, 1e6)
-    least, most = 1, math.prod(image.shape)
-    if image.mask is not None:
-        least, most = Pieces.of(image.mask, 1).total, int(np.count_nonzero(image.mask))
+    least, most = _count_range(image)
     if not least <= check_integer(n, "n", -math.inf) <= most:  # type: ignore[arg-type]
         raise ValueError(
             f"n is {n}, but must lie between {least} and {most}: "
@@ -91,6 +89,17 @@ def even_regions(image: Image, n: int, compactness: float) -> np.ndarray:
             labels, axis, image.pixels[*(slice(None, None, each) for each in strides)], means
         )
     return labels
+
+
+def feasible_count(image: Image, wanted: int) -> int:
+    least, most = _count_range(image)
+    return max(least, min(wanted, most))
+
+
+def _count_range(image: Image) -> tuple[int, int]:
+    if image.mask is None:
+        return 1, math.prod(image.shape)
+    return Pieces.of(image.mask, 1).total, int(np.count_nonzero(image.mask))
 
 
 def _axes_to_halve(image: Image, n: int) -> list[int]:
@@ -151,7 +160,8 @@ def _rippled_basins(colours: Image, compactness: float) -> tuple[np.ndarray, int
 
 def _subdivided(basins: np.ndarray, is_large: np.ndarray, size: float) -> tuple[np.ndarray, int]:
     """The large basins, cut along a chequerboard whose cells have at most a size, or one pixel."""
-    side, lines = max(int(size ** (1 / basins.ndim)), 1), np.indices(basins.shape, sparse=True)
+    side = max(int(size ** (1 / basins.ndim)), 1)
+    lines: Any = np.indices(basins.shape, sparse=True)
     is_black = functools.reduce(np.bitwise_xor, (line // side % 2 == 1 for line in lines))
     pieces = Pieces.of(np.where(is_black & np.append(False, is_large)[basins], -basins, basins), 1)
     return pieces.paint(pieces.numbers), pieces.total
