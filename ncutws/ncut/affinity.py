@@ -4,11 +4,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ncutws._core.checks import frozen
+from ncutws._core.checks import as_numbers, frozen
 from ncutws._core.threads import bands, parallel_map
 from ncutws.graph import RegionGraph, SummedGraph, edges_within, sum_around
 from ncutws.ncut import _kernels as cuts
+from ncutws.spectral import check_weights
 
 _LEAST_EXPONENT = -300.0  # a weight never underflows, so every node with a neighbour has mass
 _FLAT_SHARE, _FLAT_PIXELS = 0.004, 200
@@ -39,6 +41,21 @@ class Affinities(SummedGraph):
     def _absorb(self, columns: dict[str, np.ndarray], name: str, inside: np.ndarray) -> None:
         if name == "weights":
             columns["loops"] += 2 * inside
+
+
+def given_weights(graph: RegionGraph, weights: ArrayLike) -> Affinities:
+    """The user's own, scaled to at most 1. One of 0 is as small as the paper's can get."""
+    values = np.asarray(weights, float) if not np.size(weights) else as_numbers(weights, "weights")
+    if values.shape != (len(graph.edges),):
+        raise ValueError(
+            f"weights has shape {values.shape}, but needs one value "
+            f"for each of the graph's {len(graph.edges)} edges"
+        )
+    values = np.maximum(
+        values / np.float64(check_weights(values, "weights") or 1), math.exp(_LEAST_EXPONENT)
+    )
+    basins, touching = np.arange(graph.n_nodes, dtype=np.int32), np.ones(len(values), bool)
+    return Affinities(basins, graph.edges, values, touching, np.zeros(graph.n_nodes), graph.areas)
 
 
 def weigh(

@@ -5,14 +5,13 @@ The order is the approximate minimum degree of Amestoy, Davis and Duff (1996).
 
 import numpy as np
 
+from ncutws.spectral._kernels.blocks import SparseRows
 from ncutws.spectral._kernels.factor import Factor, eliminate, lanczos, sort_columns
 from ncutws.spectral._kernels.ordering import SCRATCH_ROWS, order_by_degree
 
 _FACTOR_WORK = 1000  # per stored weight; past this, multigrid is faster
 _FACTOR_SHIFT = 1e-20  # the factorisation subtracts nothing, so it bears a tiny one
 _LANCZOS_STEPS, _LANCZOS_RESTARTS = 40, 5
-
-SparseRows = tuple[np.ndarray, np.ndarray, np.ndarray]  # compressed: starts, columns and weights
 
 
 def solve_factorised(
