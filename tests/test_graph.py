@@ -86,3 +86,18 @@ def test_many_bands_and_full_buffers():
 def test_bad_labels_are_named(labels, message):
     with pytest.raises(ValueError, match=f"basins.*{message}"):
         ncutws.region_graph(labels)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_the_edges_of_many_nodes_are_merged_by_ranges(is_shuffled):
+    rng, cells = np.random.default_rng(0), np.arange(220 * 200).reshape(220, 200)
+    cells = rng.permutation(cells.size)[cells] if is_shuffled else cells
+    heights = rng.integers(0, 3, cells.size).astype(float)
+    nodes = cells.repeat(3, 0).repeat(3, 1)
+    graph = ncutws.region_graph(nodes + 1, relief=heights[nodes], connectivity=1)
+    pairs = [np.stack([each[:-1].ravel(), each[1:].ravel()], 1) for each in (cells, cells.T)]
+    np.testing.assert_array_equal(graph.edges, np.unique(np.sort(np.vstack(pairs)), axis=0))
+    assert (graph.lengths == 3).all()
+    np.testing.assert_array_equal(graph.passes, heights[graph.edges].max(axis=1))
+    np.testing.assert_array_equal(graph.strengths, heights[graph.edges].mean(axis=1))

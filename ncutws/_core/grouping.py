@@ -79,4 +79,14 @@ def ascending(weights: np.ndarray) -> np.ndarray:
 def sort_edges(edges: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """New arrays of both, from the least weight to the greatest."""
     order = ascending(weights)
-    return edges.take(order, axis=0), weights.take(order)
+    if len(runs := bands(len(order))) < 4:
+        return edges.take(order, axis=0), weights.take(order)
+    results = np.empty(edges.shape, edges.dtype), np.empty(len(order), weights.dtype)
+
+    def gather(run: slice) -> None:
+        for source, result in zip((edges, weights), results, strict=True):
+            source.take(order[run], axis=0, out=result[run], mode="clip")
+
+    edges, weights = frozen(edges), frozen(weights)  # or each run would copy them
+    parallel_map(gather, runs)
+    return results

@@ -2,12 +2,13 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import sys
 import threading
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from pathlib import Path
@@ -150,6 +151,16 @@ def map_bands(
     sample = part(slice(0, 1))
     result = np.empty((length, *sample.shape[1:]), sample.dtype)
     parallel_map(lambda run: result.__setitem__(run, part(run)), runs)
+    return result
+
+
+def concatenate(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    """`np.concatenate` of arrays of one type. Threads share the copying and the page faults."""
+    stops = list(itertools.accumulate(map(len, arrays)))
+    if stops[-1] < 4 * BAND_PIXELS:
+        return np.concatenate(arrays)
+    result = np.empty((stops[-1], *arrays[0].shape[1:]), arrays[0].dtype)
+    parallel_map(lambda pair: np.copyto(*pair), zip(np.split(result, stops), arrays, strict=False))
     return result
 
 

@@ -1,5 +1,6 @@
 """The borders between regions, and their saddles. Arguments are trusted."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from ncutws._core.checks import frozen
 from ncutws._core.grid import Grid
 from ncutws._core.grouping import distinct_edges, minimum_by, sort_edges, sum_by
-from ncutws._core.threads import bands, parallel_map
+from ncutws._core.threads import bands, concatenate, parallel_map
 from ncutws.basins._kernels.adjacency import (
     RECENT_BITS,
     Scratch,
@@ -16,6 +17,11 @@ from ncutws.basins._kernels.adjacency import (
     record_contacts,
     record_saddles,
 )
+
+Records = list[np.ndarray]  # of contacts: packed nodes, faces, least height, sum of heights
+
+_RANGE_NODES = 1 << 14  # whose edges are merged at a time, in the cache
+_NO_RECORDS = [np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0), np.empty(0)]
 
 
 class Borders(NamedTuple):
@@ -72,14 +78,46 @@ def find_borders(
         recorded.append(
             [[pairs, is_face, np.maximum(near, far), (near + far) / 2 * is_face[: len(near)]]]
         )
-    pairs, faces, lowest, totals = (
-        np.concatenate(column)
-        for column in zip(*(part for parts in recorded for part in parts), strict=True)
-    )
+    parts = [part for parts in recorded for part in parts]
     del recorded
-    edges, indices = distinct_edges(unpack_pairs(pairs), count)
+    if count < 2 * _RANGE_NODES:
+        return _merged(parts, relief is not None)
+    # Each range of nodes gets the records whose lower node is in it, still in their order.
+    shift = max(_RANGE_NODES.bit_length() - 1, count.bit_length() - 8)
+    dealt = parallel_map(lambda part: _dealt(part, shift), parts)
+    del parts
+    ranges = [[each[key] for each in dealt if key in each] for key in sorted(set().union(*dealt))]
+    del dealt
+    ranges = ranges or [[_NO_RECORDS]]
+    found = parallel_map(lambda own: _merged(own, relief is not None), ranges)
+    edges, lengths, *columns = zip(*found, strict=True)
+    measures = (None, None) if relief is None else map(concatenate, columns)
+    return Borders(concatenate(edges), concatenate(lengths), *measures)
+
+
+def _dealt(records: Records, shift: int) -> dict[int, Records]:
+    keys = (unpack_pairs(records[0])[:, 0] >> shift).astype(np.uint8)
+    order = keys.argsort(kind="stable")
+    columns = [column.take(order) if len(column) else column for column in records]
+    starts = keys.take(order).searchsorted(np.arange(257)).tolist()
+    return {
+        key: [column[start:stop] for column in columns]
+        for key, (start, stop) in enumerate(itertools.pairwise(starts))
+        if start < stop
+    }
+
+
+def _merged(parts: list[Records], has_heights: bool) -> Borders:
+    """One edge for all the records of a pair. The parts are used up."""
+    pairs, faces, lowest, totals = map(np.concatenate, zip(*parts, strict=True))
+    parts.clear()
+    ends = unpack_pairs(pairs)
+    first, last = (ends.min(), ends.max()) if len(ends) else (0, 0)
+    ends -= first
+    edges, indices = distinct_edges(ends, last - first + 1)
+    edges += first
     lengths = sum_by(indices, faces, len(edges))
-    if relief is None:
+    if not has_heights:
         return Borders(edges, lengths, None, None)
     saddles = minimum_by(indices, lowest, len(edges))
     totals = sum_by(indices, totals, len(edges))
@@ -131,7 +169,7 @@ def find_saddles(
     for _, pairs, near, far in _seam_contacts(labels, heights, grid):
         parts.append((unpack_pairs(pairs), np.maximum(near, far)))
     edges, saddles = zip(*parts, strict=True)
-    return np.concatenate(edges), np.concatenate(saddles)
+    return concatenate(edges), concatenate(saddles)
 
 
 def _seam_contacts(

@@ -57,9 +57,16 @@ def measure_regions(
         raise ValueError(f"basins must be labelled 1..n without gaps, but reaches {count}")
     pixels = frozen(np.empty((*labels.shape, 0), np.uint8)) if image is None else image.pixels
     sums = sum_channels(rows, as_slices(pixels, 1), ranges, range(1, count + 1))
-    divisor, axes = np.maximum(sums[:, :1], 1), slice(1, 4, 4 - labels.ndim)
-    means = sums[:, 4:] / (divisor / (image.unit if image else 1))
-    return sums[:, 0].astype(np.int64), sums[:, axes] / divisor, means
+    areas, axes = np.empty(count, np.int64), slice(1, 4, 4 - labels.ndim)
+    centroids, means = np.empty((count, labels.ndim)), np.empty((count, pixels.shape[-1]))
+
+    def divide(run: slice) -> None:
+        areas[run], divisor = sums[run, 0], np.maximum(sums[run, :1], 1)
+        np.divide(sums[run, axes], divisor, out=centroids[run])
+        np.divide(sums[run, 4:], divisor / (image.unit if image else 1), out=means[run])
+
+    parallel_map(divide, bands(count, 4))
+    return areas, centroids, means
 
 
 def find_boxes(labels: np.ndarray, count: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from ncutws.graph._linkage import (
     link_basins,
     lowest_common_ancestors,
     merge_children,
+    otsu_level,
     single_linkage,
     sink_small_regions,
 )
@@ -33,6 +34,7 @@ __all__ = [
     "measure_labels",
     "merge_children",
     "neighbour_lists",
+    "otsu_level",
     "over_labelled_frames",
     "region_graph",
     "region_table",

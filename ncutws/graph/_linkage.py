@@ -127,3 +127,13 @@ def sink_small_regions(
     """Lower each merge with a side of size under 1, so that specks do not outlast objects."""
     smaller = np.minimum(*child_sums(children, sizes).T)
     return sort_edges(merges, levels * np.sqrt(np.minimum(smaller, 1)))
+
+
+def otsu_level(merges: np.ndarray, levels: np.ndarray, areas: np.ndarray) -> float:
+    """Otsu's threshold (1979) of rising levels, each weighed by the area of its smaller side."""
+    if len(levels) < 2:
+        return levels.sum() / 2
+    weights = child_sums(merge_children(merges, len(areas)), areas).min(axis=1)
+    below, sums = np.cumsum(weights), np.cumsum(weights * levels)
+    spread = (sums[-1] * below - sums * below[-1])[:-1] ** 2 / (below * (below[-1] - below))[:-1]
+    return float(levels[spread.argmax() :][:2].mean())

@@ -13,7 +13,7 @@ from ncutws._core.checks import ChannelAxis, Periodic, Spacing, frozen
 from ncutws._core.grid import Grid
 from ncutws._core.image import Image, as_image, picture_under
 from ncutws._core.labels import compact_labels
-from ncutws._core.threads import using_workers
+from ncutws._core.threads import map_bands, using_workers
 from ncutws.basins import Borders, find_borders, measure_regions, measure_shapes, without_gaps
 from ncutws.graph._edges import edges_within, neighbour_lists
 from ncutws.graph._table import centroids_of
@@ -134,9 +134,9 @@ def region_graph(
         if (inside := checks.as_mask(mask, labels.shape)) is not None:
             labels = frozen(labels * inside)
         elif np.may_share_memory(labels, basins):
-            labels = frozen(labels.copy())  # the caller may go on to edit its own
+            labels = frozen(map_bands(np.copy, labels))  # the caller may go on to edit its own
         grid = Grid.of(labels.shape, connectivity, spacing, periodic)
-        inside = None if labels.min() > 0 else labels != 0
+        inside = None if checks.ends_of(labels)[0] > 0 else labels != 0
         if inside is not None and not inside.any():
             raise ValueError("basins holds no region: every label is 0")
         source = heights = None
