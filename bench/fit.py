@@ -25,8 +25,8 @@ STEPS, BATCH, RATE, DECAY, JITTER = 5000, 512, 6e-3, 0.4, 0.12
 class Example:
     """A training image on its way through the stages."""
 
-    def __init__(self, image, truths):
-        _, basins, regions = extract_features(as_image(image))
+    def __init__(self, image, truths, extract=extract_features):
+        _, basins, regions = extract(as_image(image))
         self.stages = Stages(regions)
         self.overlaps = []
         for truth in truths:
@@ -65,37 +65,37 @@ class Example:
         return cues.T[chosen], self.targets()[chosen], weights
 
 
-def train(cues, targets, weights, rng):
+def train(cues, targets, weights, rng, units=UNITS, steps=STEPS, decay=DECAY):
     """Adam with weight decay on the cross-entropy, with borders drawn by their length."""
     centre = cues[::5].mean(axis=0, dtype=np.float64).astype(np.float32)
     spread = cues[::5].std(axis=0, dtype=np.float64).astype(np.float32)
     scale = np.where(spread > 0, 1 / (spread + 1e-3), 0).astype(np.float32)
     count = cues.shape[1]
     combiner = Combiner(
-        rng.standard_normal((UNITS, count), np.float32) / count**0.5,
-        np.zeros((UNITS, 1), np.float32),
-        rng.standard_normal(UNITS, np.float32) / UNITS**0.5,
+        rng.standard_normal((units, count), np.float32) / count**0.5,
+        np.zeros((units, 1), np.float32),
+        rng.standard_normal(units, np.float32) / units**0.5,
         np.zeros(1, np.float32),
     )
     moments = [np.zeros((2, *array.shape), np.float32) for array in combiner]
     weights = weights.astype(np.float64)
-    batches = rng.choice(len(cues), (STEPS, BATCH), p=weights / weights.sum())
+    batches = rng.choice(len(cues), (steps, BATCH), p=weights / weights.sum())
     jitter = JITTER * rng.standard_normal((17 * BATCH, count), np.float32)
     for step, batch in enumerate(batches):
         inputs = (cues.take(batch, axis=0) - centre) * scale
         inputs += jitter[rng.integers(16 * BATCH) :][:BATCH]
-        units = combiner.activations(inputs.T)
-        errors = (combiner.probability(units) - targets[batch]) / BATCH
-        blame = np.outer(combiner.output, errors) * (units > 0)
-        slopes = blame @ inputs, blame.sum(axis=1, keepdims=True), units @ errors, errors.sum()
-        rate = RATE * min((step + 1) / 100, 1 - step / STEPS)
-        decays = (DECAY, 0, DECAY, 0)
-        for array, slope, (mean, square), decay in zip(
+        hidden = combiner.activations(inputs.T)
+        errors = (combiner.probability(hidden) - targets[batch]) / BATCH
+        blame = np.outer(combiner.output, errors) * (hidden > 0)
+        slopes = blame @ inputs, blame.sum(axis=1, keepdims=True), hidden @ errors, errors.sum()
+        rate = RATE * min((step + 1) / 100, 1 - step / steps)
+        decays = (decay, 0, decay, 0)
+        for array, slope, (mean, square), shrinkage in zip(
             combiner, slopes, moments, decays, strict=True
         ):
             mean += 0.1 * (slope - mean)
             square += 0.01 * (slope * slope - square)
-            array -= rate * (mean / (np.sqrt(square) + 1e-8) + decay * array)
+            array -= rate * (mean / (np.sqrt(square) + 1e-8) + shrinkage * array)
     hidden = combiner.hidden * scale
     return combiner._replace(
         hidden=hidden, hidden_bias=combiner.hidden_bias - hidden @ centre[:, None]

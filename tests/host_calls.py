@@ -88,7 +88,7 @@ CALLS = {
     "segment": lambda: ncutws.segment(large()),
     "volume": lambda: ncutws.segment(large().reshape(30, 120, 140)),
     "segment_ncut": lambda: ncutws.segment_ncut(scene()),
-    **{method: functools.partial(by_method, method) for method in METHODS},
+    **{method: functools.partial(by_method, method) for method in METHODS if method != "deep"},
     **{call.__name__: call for call in (watershed, graph, pictures, files, scores, objects)},
 }
 EXTRA_CALLS = {"skimage": drop_in, "dask": chunked}

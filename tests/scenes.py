@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
+from ncutws import methods
 from ncutws.testing import assert_connected, assert_covers
 
 
@@ -13,6 +14,7 @@ def disc_labels(side=256, radius=14, across=4):
     return ndimage.label(np.hypot(y % pitch - pitch // 2, x % pitch - pitch // 2) < radius)[0]
 
 
+METHODS = [name for name in methods.METHODS if name != "deep"]  # which needs its extra
 DISCS = disc_labels()
 
 

@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from naive.intensity import judge
-from scenes import DISCS, disc_labels, discs, finds, noisy, overlaps
+from scenes import DISCS, METHODS, disc_labels, discs, finds, noisy, overlaps
 from skimage import data
 
 import ncutws
 from ncutws.features._kernels.outliers import judge_outliers
-from ncutws.methods import METHODS
 from ncutws.testing.strategies import masked_reliefs
 
 compiled = pytest.mark.compiled

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
-from scenes import assert_labelling
+from scenes import METHODS, assert_labelling
 from skimage import data
 from skimage.metrics import variation_of_information
 
 import ncutws
 from bench.nuclei_data import average_precision
-from ncutws.methods import METHODS
 from ncutws.testing import assert_same_partition
 
 PHOTO = np.ascontiguousarray(data.astronaut()[:144:3, 150:330:3])

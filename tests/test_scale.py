@@ -6,13 +6,12 @@ import dask.array as da
 import numpy as np
 import pytest
 from hypothesis import given
-from scenes import DISCS, assert_labelling, disc_labels, discs, finds, noisy, overlaps
+from scenes import DISCS, METHODS, assert_labelling, disc_labels, discs, finds, noisy, overlaps
 from scipy import ndimage
 from skimage import data
 
 import ncutws
 from ncutws.hierarchy._contours import seal_corners
-from ncutws.methods import METHODS
 from ncutws.testing.strategies import reliefs
 
 compiled = pytest.mark.compiled

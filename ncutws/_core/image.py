@@ -63,6 +63,10 @@ class Image:
     def has_square_pixels(self) -> bool:
         return self.spacing is None or max(self.spacing) < _SQUARE * min(self.spacing)
 
+    def cropped(self, window: tuple[slice, ...]) -> "Image":
+        mask = None if self.mask is None else frozen(self.mask[window])
+        return replace(self, pixels=frozen(self.pixels[window]), mask=mask)
+
     def in_own_range(self) -> "Image":
         """The same pixels with their span as the unit, so that their encoding does not matter."""
         return replace(self, unit=1 / (self.high - self.low or 1))

@@ -31,6 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="run this method of 'ncutws segment' on BSDS500's images and score it; may be "
         "repeated (without RESULTS or --method, the default method is scored)",
     )
+    for name, (_, meaning) in METHODS["deep"].parameters.items():
+        parser.add_argument(f"--{name}", metavar="X", help=f"for --method deep: {meaning}")
     parser.add_argument(
         "--split", default="val", choices=["train", "val", "test"], help="(default: %(default)s)"
     )
@@ -79,6 +81,9 @@ def run(arguments: argparse.Namespace) -> int:
     from ncutws.metrics._folders import split_folder, truth_folder
 
     _check_outputs(arguments)
+    deep = {key: value for key in METHODS["deep"].parameters if (value := getattr(arguments, key))}
+    if deep and "deep" not in arguments.method:
+        raise ValueError(f"--{min(deep)} is a parameter of --method deep")
     truths = truth_folder(arguments.truth, arguments.split)
     jobs: dict[str, Any] = {}
     for folder in arguments.results:
@@ -86,6 +91,7 @@ def run(arguments: argparse.Namespace) -> int:
     for method in arguments.method or ([] if jobs else [None]):
         images, _ = metrics.bsds500(arguments.truth, arguments.split)
         options = {} if method is None else {"method": method}
+        options |= deep if method == "deep" else {}
         name = method or "default"
         jobs[f"{name} (method)" if name in jobs else name] = {
             stem: functools.partial(_hierarchy, path, options) for stem, path in images.items()

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         if own := _own_parameters(method):
             add = parser.add_argument_group(f"parameters of --method {name}").add_argument
         for key, (kind, meaning) in own.items():
-            add(f"--{key.replace('_', '-')}", type=options.NUMBERS[kind], metavar="X", help=meaning)
+            add(f"--{key.replace('_', '-')}", type=options.KINDS[kind], metavar="X", help=meaning)
 
 
 def _own_parameters(method: Method) -> dict[str, Parameter]:

@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple
 
 
 class Parameter(NamedTuple):
-    """A number that only one method takes."""
+    """A value that only one method takes."""
 
-    kind: Literal["positive", "not negative", "count", "index"]
+    kind: Literal["positive", "not negative", "count", "index", "count or all", "text"]
     meaning: str
 
 
@@ -28,6 +28,7 @@ class Method:
     takes_detail: bool = False
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     runs_in_chunks: bool = False
+    stops_by_parameters: bool = False  # with any of them, `n_regions` is an upper bound
 
 
 _NCUT_PARAMETERS = {
@@ -37,6 +38,7 @@ _NCUT_PARAMETERS = {
     "max_ncut": Parameter("not negative", "refuse cuts that cost more"),
     "max_depth": Parameter("index", "levels of recursion"),
     "min_size": Parameter("count", "pixels in the smallest region"),
+    "max_nodes": Parameter("count or all", "nodes left before solving; all keeps every basin"),
     "sigma": Parameter("not negative", "smoothing of the gradient, in pixels"),
 }
 _BY_CONTRAST = "densities.hierarchy"
@@ -49,6 +51,16 @@ METHODS = {
         otherwise="unfitted",
         takes_detail=True,
     ),
+    "deep": Method(
+        "the default, with a pretrained network's sense of objects (the 'deep' extra)",
+        "deep.hierarchy",
+        suits="grey and RGB pictures",
+        takes_detail=True,
+        parameters={
+            "model": Parameter("text", "a folder with the network's files, in place of a download"),
+            "device": Parameter("text", "where the network runs, such as cuda (default: cpu)"),
+        },
+    ),
     "unfitted": Method(
         "merging of basins by mean gradient; for volumes and any number of channels",
         "unfitted.hierarchy",
@@ -59,6 +71,7 @@ METHODS = {
         "rainfalling watershed and recursive normalized cut",
         "ncut.hierarchy",
         parameters=_NCUT_PARAMETERS,
+        stops_by_parameters=True,
     ),
     "superpixels": Method(
         "even pieces: as many as n_regions, or else 400",

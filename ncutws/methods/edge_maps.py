@@ -12,7 +12,7 @@ from ncutws._core.labels import compact_labels
 from ncutws._core.threads import map_bands
 from ncutws.basins import basin_floors, find_basins, find_borders, sum_pixels, without_gaps
 from ncutws.features import extreme_around, gradient, smooth, standardize, without_specks
-from ncutws.graph import child_sums, dynamics, link_basins, merge_children, sink_small_regions
+from ncutws.graph import dynamics, link_basins, merge_children, otsu_level, sink_small_regions
 from ncutws.hierarchy import Hierarchy
 
 _SURE = 0.4  # of the highest level: on a clean map, a border above this always stands
@@ -37,7 +37,7 @@ def edge_map_hierarchy(
     """Merge basins by the map's mean along their borders, less the higher of their two floors."""
     image = standardize(image)
     if fragments is not None:
-        basins, count = _as_basins(fragments, image)
+        basins, count = as_basins(fragments, image)
     if contours is None:
         contours = gradient(image.in_own_range())
         contours /= contours.max() or 1
@@ -62,7 +62,7 @@ def edge_map_hierarchy(
     return Hierarchy(frozen(basins), merges, levels, _default_level(merges, levels, areas, edges))
 
 
-def _as_basins(fragments: ArrayLike, image: Image) -> tuple[np.ndarray, int]:
+def as_basins(fragments: ArrayLike, image: Image) -> tuple[np.ndarray, int]:
     labels, values = compact_labels(fragments, "fragments")
     checks.check_shape(labels.shape, image.shape, "fragments")
     labels, values = without_gaps(labels if image.mask is None else labels * image.mask, values[1:])
@@ -83,15 +83,7 @@ def _relief(image: Image, high: float, smoothed: np.ndarray, halo: np.ndarray) -
 def _default_level(
     merges: np.ndarray, levels: np.ndarray, areas: np.ndarray, edges: Image
 ) -> float:
-    """Otsu's threshold (1979) of the levels, each weighed by the area of its smaller side.
-
-    Where the map's ground is dark, all borders may be true, so the threshold has a ceiling.
-    """
-    if len(levels) < 2:
-        return _SURE * levels.sum()
-    weights = child_sums(merge_children(merges, len(areas)), areas).min(axis=1)
-    below, sums = np.cumsum(weights), np.cumsum(weights * levels)
-    spread = (sums[-1] * below - sums * below[-1])[:-1] ** 2 / (below * (below[-1] - below))[:-1]
+    """Where the map's ground is dark, all borders may be true, so the threshold has a ceiling."""
     values = edges.pixels.reshape(-1) if edges.mask is None else edges.pixels[edges.mask, 0]
     ground = float(np.median(values[:: len(values) // 20_000 | 1])) - edges.low
-    return min(levels[spread.argmax() :][:2].mean(), _SURE * levels[-1] + ground)
+    return min(otsu_level(merges, levels, areas), _SURE * levels.max(initial=0) + ground)

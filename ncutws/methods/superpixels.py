@@ -8,23 +8,18 @@ from ncutws._core.checks import frozen
 from ncutws._core.grid import Grid
 from ncutws._core.grouping import sort_edges
 from ncutws._core.image import Image
-from ncutws.basins import Pieces
 from ncutws.features import standardize
 from ncutws.graph import build_graph, link_basins
 from ncutws.hierarchy import Hierarchy
 from ncutws.methods import Request
-from ncutws.superpixel import even_regions
+from ncutws.superpixel import even_regions, feasible_count
 
 _USUAL = 400
 
 
 def hierarchy(image: Image, request: Request) -> Hierarchy:
     """Above level 0, they merge by the steps between their mean colours."""
-    image, count = standardize(image), request.n_regions
-    if count is None:
-        count = min(_USUAL, math.prod(image.shape))
-        if image.mask is not None:
-            count = max(min(count, int(image.mask.sum())), Pieces.of(image.mask, 1).total)
+    image, count = standardize(image), request.n_regions or feasible_count(image, _USUAL)
     labels = frozen(even_regions(image, count, request.parameters.get("compactness", 10)))
     if request.is_one_cut:
         return Hierarchy(labels, [], [], 0)

@@ -11,7 +11,7 @@ from ncutws._core.grouping import relabel
 from ncutws._core.image import Image, ImageLike, as_image, frame_by_frame
 from ncutws._core.threads import using_workers
 from ncutws.hierarchy import Hierarchy, check_cut, seal_corners
-from ncutws.methods import Request, run
+from ncutws.methods import METHODS, Request, run
 
 
 @frame_by_frame
@@ -65,8 +65,8 @@ def segment(
     progress : bool
         Show a progress bar on long work.
     **parameters
-        The method's own, such as those of `segment_ncut` for "ncut". They say where it stops, and
-        `n_regions` is then an upper bound.
+        The method's own, such as those of `segment_ncut` for "ncut", which say where it stops and
+        make `n_regions` an upper bound; `model` and `device` for "deep".
 
     Returns
     -------
@@ -93,6 +93,7 @@ def build_hierarchy(
     contours: ArrayLike | None = None,
     *,
     fragments: ArrayLike | None = None,
+    features: ArrayLike | None = None,
     n_regions: int | None = None,
     method: str = "default",
     detail: float | None = None,
@@ -115,7 +116,10 @@ def build_hierarchy(
         [0, 1] if it spans more.
     fragments : integer array, optional
         Your own finest regions, with any values. Those with 0 are left out. They merge by
-        `contours`, or else by the image's gradient.
+        `contours` or `features`, or else by the image's gradient.
+    features : ([d,] h, w[, C]) array, optional
+        Any dense map that covers the image, at any resolution, to use in place of a method.
+        Regions merge by the distance between their mean features. Channels may come first.
     n_regions : int, optional
         The most regions that will be asked for. The default method works at a finer scale if its
         usual basins, some thousands, are fewer.
@@ -136,13 +140,22 @@ def build_hierarchy(
     request = Request(method, n_regions, detail, rng, progress, parameters)
     with using_workers(workers):
         source = as_image(image, channel_axis, mask, spacing)
-        if contours is None and fragments is None:
+        if contours is None and fragments is None and features is None:
             return run_method(source, request)
         if method != "default" or detail is not None:
-            raise ValueError("contours and fragments replace a method: leave out method and detail")
-        from ncutws.methods.edge_maps import edge_map_hierarchy
+            raise ValueError(
+                "contours, fragments and features replace a method: leave out method and detail"
+            )
+        from ncutws.methods.edge_maps import as_basins, edge_map_hierarchy
 
-        return edge_map_hierarchy(source, contours, fragments)
+        if features is None:
+            return edge_map_hierarchy(source, contours, fragments)
+        if contours is not None:
+            raise ValueError("pass contours or features, not both")
+        from ncutws.methods.feature_maps import feature_map_hierarchy
+
+        basins = None if fragments is None else as_basins(fragments, source)[0]
+        return feature_map_hierarchy(source, features, basins)
 
 
 @frame_by_frame
@@ -193,6 +206,7 @@ def segment_ncut(
     min_size: int | None = None,
     n_regions: int | None = None,
     sigma: float | None = None,
+    max_nodes: int | None = 500,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
     spacing: Spacing = None,
@@ -213,6 +227,9 @@ def segment_ncut(
     sigma : float, optional
         Smoothing of the gradient, in pixels. What exceeds 1 smooths the intensities too. By
         default 1, and more in proportion on images over 500 x 500 pixels.
+    max_nodes : int or None
+        Strongly linked basins are first contracted, down to about this many nodes. None solves on
+        every basin, as the paper does.
     mask, channel_axis, spacing, workers, progress
         As in `segment`.
 
@@ -230,7 +247,13 @@ def segment_ncut(
     """
 
     limits = {"max_ncut": max_ncut, "max_depth": max_depth, "min_size": min_size}
-    weights = {"sigma_i": sigma_i, "sigma_x": sigma_x, "order": order, "sigma": sigma}
+    weights = {
+        "sigma_i": sigma_i,
+        "sigma_x": sigma_x,
+        "order": order,
+        "sigma": sigma,
+        "max_nodes": max_nodes,
+    }
     usual = {"mask": mask, "channel_axis": channel_axis, "spacing": spacing, "workers": workers}
     options: dict[str, Any] = {**limits, **weights, **usual}
     return segment(image, n_regions, method="ncut", progress=progress, **options)
@@ -255,6 +278,7 @@ def requested_cut(tree: Hierarchy, request: Request, level: float | None) -> np.
     """The labels, written over the basins of a tree that is not needed again."""
     labels = tree.basins.view()
     labels.setflags(write=True)
-    n_regions = None if request.parameters else request.n_regions
+    has_stopped = request.parameters and METHODS[request.method].stops_by_parameters
+    n_regions = None if has_stopped else request.n_regions
     table = tree.label_table(n_regions, level, request.min_size)
     return relabel(labels, table, out=labels)

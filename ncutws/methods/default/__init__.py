@@ -6,6 +6,8 @@ The cascade follows Ren and Shakhnarovich, "Image segmentation by cascaded regio
 
 import dataclasses
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,11 +16,12 @@ from ncutws._core.image import Image
 from ncutws._core.progress import progress_bar
 from ncutws._core.threads import serial_blas
 from ncutws.features import bulk_range, pyramid, standardize
+from ncutws.graph import merge_children, sink_small_regions
 from ncutws.hierarchy import Hierarchy
 from ncutws.methods import Request
 from ncutws.methods.default.combiner import Table, load_table
 from ncutws.methods.default.enlargement import enlarge
-from ncutws.methods.default.features import extract_features
+from ncutws.methods.default.features import Regions, extract_features
 from ncutws.methods.default.small_objects import small_object_diameter
 from ncutws.methods.default.stages import REGIONS_LEFT, WORKING_PIXELS, Stages
 
@@ -27,25 +30,38 @@ _SMALL_OBJECT_LEVEL = 0.28  # people pass over small things, so their borders sc
 _OBJECT_WIDTH = 12  # working pixels, from which on every plain object is found
 _MOST_PIXELS = 8_000_000  # that small objects may raise the working copy to
 
+Extractor = Callable[[Image], tuple[np.ndarray, np.ndarray, Regions]]
 
-def hierarchy(image: Image, request: Request, table: Table | None = None) -> Hierarchy:
+
+class Recipe(NamedTuple):
+    """What another method may change."""
+
+    table: Table | None = None
+    extract: Extractor = extract_features
+    level: float = DEFAULT_LEVEL
+    speck: int = 0  # working pixels; a smaller region needs a stronger border to stand
+
+
+_PLAIN = Recipe()
+
+
+def hierarchy(image: Image, request: Request, recipe: Recipe = _PLAIN) -> Hierarchy:
     """The hierarchy of a grey or RGB image, with at least `n_regions` basins if it has that many.
 
     The working scale follows the box around its mask.
     """
     detail, n_regions, progress = request.detail, request.n_regions, request.progress
     box = (slice(None),) * 2 if image.mask is None else _box(image.mask)
-    mask = None if image.mask is None else frozen(image.mask[box])
-    crop = standardize(dataclasses.replace(image, pixels=frozen(image.pixels[box]), mask=mask))
+    crop = standardize(image.cropped(box))
     size, pixels = math.prod(crop.shape), WORKING_PIXELS * (detail or 1) ** 2
-    copies, level = pyramid(crop, pixels), DEFAULT_LEVEL
+    copies, level = pyramid(crop, pixels), recipe.level
     if detail is None and len(copies) > 1 and (diameter := small_object_diameter(copies)):
         pixels = max(pixels, min(size * (_OBJECT_WIDTH / diameter) ** 2, _MOST_PIXELS))
         copies, level = pyramid(crop, pixels), _SMALL_OBJECT_LEVEL
-    tree = _merge_and_enlarge(copies, progress, table)
+    tree = _merge_and_enlarge(copies, progress, recipe)
     while tree.n_basins < (n_regions or 0) <= size and pixels < size and len(copies) > 1:
         pixels *= 1.5 * (n_regions or 0) / tree.n_basins
-        tree = _merge_and_enlarge(copies := pyramid(crop, pixels), progress, table)
+        tree = _merge_and_enlarge(copies := pyramid(crop, pixels), progress, recipe)
     tree.default_level = level
     if crop.shape == image.shape:
         return tree
@@ -59,18 +75,23 @@ def _box(mask: np.ndarray) -> tuple[slice, ...]:
     return tuple(slice(line[0], line[-1] + 1) for line in lines)
 
 
-def _merge_and_enlarge(copies: list[Image], progress: bool, table: Table | None) -> Hierarchy:
+def _merge_and_enlarge(copies: list[Image], progress: bool, recipe: Recipe) -> Hierarchy:
     with serial_blas(), progress_bar(progress, "Segmenting", len(REGIONS_LEFT) + 2) as bar:
-        relief, basins, regions = extract_features(
+        relief, basins, regions = recipe.extract(
             copies[-1] if len(copies) == 1 else _restretched(copies[-1])
         )
         stages = Stages(regions)
-        combiners = (table or load_table())["grey" if regions.is_grey else "colour"]
+        combiners = (recipe.table or load_table())["grey" if regions.is_grey else "colour"]
         bar.update()
         while not stages.finished:
             stages.advance(combiners[stages.stage](stages.cues()))
             bar.update()
-        return enlarge(Hierarchy(frozen(basins), *stages.result(), DEFAULT_LEVEL), relief, copies)
+        merges, levels = stages.result()
+        if recipe.speck:
+            sizes = regions.areas / min(recipe.speck, basins.size / 500)
+            children = merge_children(merges, len(sizes))
+            merges, levels = sink_small_regions(merges, children, levels, sizes.astype(float))
+        return enlarge(Hierarchy(frozen(basins), merges, levels), relief, copies)
 
 
 def _restretched(copy: Image) -> Image:

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ncutws._core.files import PathLike, atomic_write
-from ncutws.methods.default.stages import REGIONS_LEFT
 
 KINDS = ("colour", "grey")
 TABLE = Path(__file__).with_name("combiners.npz")
@@ -38,14 +37,14 @@ Table = Mapping[str, Sequence[Combiner]]  # the stages for "colour" and for "gre
 
 @functools.cache
 def load_table(path: PathLike = TABLE) -> Table:
+    table: dict[str, list[Combiner]] = {}
     with np.load(path) as arrays:
-        return {
-            kind: [
-                Combiner(*(arrays[f"{kind}.{stage}.{name}"] for name in Combiner._fields))
-                for stage in range(len(REGIONS_LEFT))
-            ]
-            for kind in KINDS
-        }
+        for key in arrays:  # in the order in which they were saved
+            kind, stage, part = key.split(".")
+            if part == "hidden":
+                parts = (arrays[f"{kind}.{stage}.{name}"] for name in Combiner._fields)
+                table.setdefault(kind, []).append(Combiner(*parts))
+    return table
 
 
 def save_table(table: Table, path: PathLike = TABLE) -> None:

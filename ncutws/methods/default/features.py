@@ -1,6 +1,7 @@
 """What the pixels tell: basins, with sums over each and along their borders."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,7 +22,8 @@ STEPS, CREST, DIRECTION, SCORES = slice(0, 8), 6, slice(8, 10), slice(10, None)
 
 @dataclass
 class Regions(SummedGraph):
-    NODE_SUMS, EDGE_SUMS = ("moments", "histograms"), ("lengths", "borders")
+    NODE_SUMS: ClassVar[tuple[str, ...]] = ("moments", "histograms")
+    EDGE_SUMS: ClassVar[tuple[str, ...]] = ("lengths", "borders")
 
     moments: np.ndarray  # (n, MOMENTS), with the columns named in _kernels.extract_features
     histograms: np.ndarray  # (n, HISTOGRAMS * BINS)
@@ -31,19 +33,30 @@ class Regions(SummedGraph):
     def __post_init__(self) -> None:
         self.areas = self.moments[:, kernels.AREA].astype(np.float32)
 
+    def more_cues(self) -> list[np.ndarray]:
+        """Rows that a method adds to the usual cues."""
+        return []
+
     @property
     def is_grey(self) -> bool:
         return bool(self.moments[:, kernels.CHROMA_SQUARED].sum() < 1e-6 * self.areas.sum())
 
 
-def extract_features(image: Image) -> tuple[np.ndarray, np.ndarray, Regions]:
-    """The relief, basins and graph of a grey or RGB image, at its own size."""
+def extract_features(
+    image: Image, ridges: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, Regions]:
+    """The relief, basins and graph of a grey or RGB image, at its own size.
+
+    `ridges` are added to the relief.
+    """
     sharp = calm_chroma(to_lab(image, CHROMA_GAIN))
     soft = smooth(sharp, 1)
     softer = smooth(soft, 3**0.5)
     blurs = sharp.pixels, soft.pixels, softer.pixels
     slopes = gradient(soft, 0), gradient(softer, 0)
     relief = slopes[0] + slopes[1]
+    if ridges is not None:
+        relief += ridges
     basins, count = face_basins(relief, image.mask)
 
     def sum_regions() -> tuple[np.ndarray, np.ndarray]:

@@ -37,7 +37,11 @@ class Stages:
         return self.stage == len(REGIONS_LEFT) or not len(self.regions.edges)
 
     def cues(self) -> np.ndarray:
-        return describe_borders(self.regions, self._scene, self._outlook)
+        table, more = (
+            describe_borders(self.regions, self._scene, self._outlook),
+            self.regions.more_cues(),
+        )
+        return np.vstack([table, *more], dtype=np.float32) if more else table
 
     def advance(self, scores: np.ndarray) -> None:
         regions, nodes = self.regions, len(self.regions)
