@@ -18,6 +18,7 @@ nav:
   - Guide:
       - segmenting.md
       - objects.md
+      - cutouts.md
       - command.md
       - files.md
       - markers.md
@@ -27,6 +28,7 @@ nav:
       - testing.md
   - Methods:
       - default-method.md
+      - deep-method.md
       - normalized-cut.md
       - stochastic.md
       - contours.md

@@ -1,13 +1,17 @@
-"""Redraw the README's pictures: python -m bench.pictures"""
+"""Redraw the manual's pictures, with the deep extra: python -m bench.pictures"""
 
 import numpy as np
-from PIL import Image
-from scipy import ndimage
+from PIL import Image, ImageDraw
 from skimage import data
 
 import ncutws
+from bench.particles import touching_balls
 
-HEIGHT = 300
+HEIGHT, METHODS = 300, ("default", "deep")
+
+
+def save(name, views):
+    Image.fromarray(np.hstack(views)).save(f"docs/images/{name}.jpg", quality=88)
 
 
 def main():
@@ -19,16 +23,23 @@ def main():
         columns.append(
             np.vstack([Image.fromarray(view).convert("RGB").resize(size) for view in views])
         )
-    Image.fromarray(np.hstack(columns)).save("docs/images/examples.jpg", quality=88)
+    save("examples", columns)
 
-    tissue = data.immunohistochemistry()[:HEIGHT, 62:]
-    coins = data.coins()[:HEIGHT]
-    pressed = np.maximum(coins, np.roll(coins, (6, 38), (0, 1)))
-    mask = ndimage.binary_fill_holes(ndimage.binary_closing(pressed > 125, iterations=2))
-    mask = ndimage.binary_opening(mask, iterations=4)
-    views = [np.asarray(tissue), ncutws.draw.outlines(tissue, ncutws.segment_nuclei(tissue))]
-    views.append(ncutws.draw.outlines(pressed, ncutws.split_objects(mask)))
-    Image.fromarray(np.hstack(views)).save("docs/images/objects.jpg", quality=88)
+    tissue = data.immunohistochemistry()[-HEIGHT:, :450]
+    mask = touching_balls((HEIGHT, 340), (9, 27)) > 0
+    nuclei = ncutws.draw.outlines(tissue, ncutws.segment_nuclei(tissue))
+    save("objects", [tissue, nuclei, ncutws.draw.outlines(0.6 * mask, ncutws.split_objects(mask))])
+
+    cup = data.coffee()
+    save("deep", [ncutws.draw.outlines(cup, ncutws.segment(cup, method=m)) for m in METHODS])
+
+    photo, box = Image.fromarray(data.coffee()), (10, 70, 395, 490)
+    cup = Image.fromarray(ncutws.draw.cutout(photo, ncutws.cut_out(photo, box=box)))
+    ImageDraw.Draw(photo).rectangle((box[1], box[0], box[3], box[2]), outline="yellow", width=2)
+    save(
+        "cutout",
+        [photo, Image.alpha_composite(Image.new("RGBA", cup.size, "#9cf"), cup).convert("RGB")],
+    )
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from .basins import rainfall as rainfall
 from .contours import gpb as gpb
 from .contours import pb as pb
 from .contrast import contrast_hierarchy as contrast_hierarchy
+from .cutout import cut_out as cut_out
 from .features import distance_transform as distance_transform
 from .features import gradient as gradient
 from .graph import RegionGraph as RegionGraph
@@ -27,6 +28,7 @@ from .pipeline import contour_map as contour_map
 from .pipeline import segment as segment
 from .pipeline import segment_ncut as segment_ncut
 from .spectral import ConvergenceError as ConvergenceError
+from .spectral import spectral_embedding as spectral_embedding
 from .stochastic import bagging_watershed as bagging_watershed
 from .stochastic import improved_watershed as improved_watershed
 from .stochastic import spectral_bagging_watershed as spectral_bagging_watershed

@@ -11,11 +11,11 @@ import pytest
 import tifffile
 from command import COMMAND, names, save, scene, times
 from PIL import Image
+from scenes import METHODS
 
 import ncutws
 from ncutws import io
 from ncutws.cli import main
-from ncutws.methods import METHODS
 
 pytestmark = pytest.mark.compiled
 
@@ -35,7 +35,7 @@ def test_demo_writes_a_picture_and_spares_other_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "ncutws-demo.png").write_text("mine")
     assert main(["demo"]) == main(["demo"]) == 0
-    assert names(tmp_path) == ["ncutws-demo-2.png", "ncutws-demo.png"]
+    assert names(tmp_path) == ["ncutws-demo-2.html", "ncutws-demo-2.png", "ncutws-demo.png"]
     assert io.read_image("ncutws-demo-2.png").shape == (360, 1440, 3)
 
 

@@ -24,6 +24,5 @@ def test_the_manuals_table_of_methods_agrees_with_the_code():
     for name, method in METHODS.items():
         row = next(line for line in text.splitlines() if re.match(rf"\|[^|]*`{name}`", line))
         volumes = row.split("|")[3].strip()
-        assert volumes == {"any image": "yes", "2-D images": "no"}.get(
-            method.suits, f"as `{method.otherwise}`"
-        )
+        others = f"as `{method.otherwise}`" if method.otherwise else "no"
+        assert volumes == ("yes" if method.suits == "any image" else others)

@@ -6,7 +6,7 @@ import gc
 from collections.abc import Sequence
 
 import ncutws
-from ncutws.cli import compile, demo, evaluate, nuclei, segment, split
+from ncutws.cli import compile, cutout, demo, evaluate, nuclei, segment, split, view
 from ncutws.cli._console import EXPECTED_ERRORS, complain, describe, interruptible, quiet_libraries
 
 
@@ -14,7 +14,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="ncutws", description=ncutws.__doc__)
     parser.add_argument("--version", action="version", version=f"ncutws {ncutws.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in segment, nuclei, split, demo, evaluate, compile:
+    for module in segment, nuclei, split, cutout, view, demo, evaluate, compile:
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)

@@ -24,10 +24,11 @@ from ncutws.cli._plan import Job, Plan
 from ncutws.cli._summary import Summary
 from ncutws.io._reading import is_zarr, open_image
 from ncutws.io._refusals import MAX_PIXELS, check_size
+from ncutws.io._viewer import check_viewable
 
 _PIXELS_AT_ONCE = 100_000_000  # bounds the memory, however many cores there are
 _LEAST_COST = 200_000  # what even a tiny image costs, in pixels
-_DECIDING = ("finder", "choices", "channel_axis", "spacing", "series", "dask")
+_DECIDING = ("finder", "choices", "channel_axis", "spacing", "series", "dask", "simplify")
 _NOUNS = {
     None: ("region", "regions"),
     "segment_nuclei": ("nucleus", "nuclei"),
@@ -111,6 +112,8 @@ class Batch:
                 return _PIXELS_AT_ONCE
             with open_image(job.path, self.arguments.series) as opened:
                 check_size(opened.shape, opened.channels, self.arguments.max_pixels)
+                if self.arguments.html and self.arguments.channel_axis == "auto":
+                    check_viewable(opened.shape)
                 return max(math.prod(opened.shape), _LEAST_COST)
         except (OSError, ValueError) as error:
             self.fail(job.path, error)

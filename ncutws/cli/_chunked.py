@@ -36,7 +36,7 @@ def scheduling(arguments: argparse.Namespace) -> contextlib.AbstractContextManag
     method = None if arguments.finder else METHODS[arguments.method]
     if method and not METHODS[method.otherwise or arguments.method].runs_in_chunks:
         raise ValueError(f"--method {arguments.method} needs the image in memory, without Dask")
-    for name in "contours", "geojson", "periodic":
+    for name in "contours", "geojson", "html", "periodic":
         if getattr(arguments, name, None):
             raise ValueError(f"--{name} needs the image in memory, without Dask")
     if arguments.scheduler is None:

@@ -28,6 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser, *extras: str) -> None:
     for name in extras:
         suffix, text = options.EXTRAS[name]
         add(f"--{name}", action="store_true", help=f"<stem>.{suffix}: {text}")
+    add(
+        "--simplify",
+        type=options.positive,
+        metavar="PIXELS",
+        help="simplify the outlines to this tolerance; implies --geojson (the 'geo' extra)",
+    )
 
     add = parser.add_argument_group("reading").add_argument
     add("--mask", type=Path, metavar="FILE", help="segment only where this image is not black")
@@ -71,6 +77,7 @@ def add_arguments(parser: argparse.ArgumentParser, *extras: str) -> None:
 def run(arguments: argparse.Namespace, finder: str | None, choices: dict[str, Any]) -> int:
     """`finder` names the function that finds objects, if any. `choices` decide the labels."""
     arguments.dask = bool(arguments.dask or arguments.scheduler or arguments.chunk)
+    arguments.geojson = bool(arguments.geojson or arguments.simplify)
     arguments.finder, arguments.choices = finder, choices
     if arguments.output.exists() and not arguments.output.is_dir():
         raise ValueError(f"-o names a folder, but {arguments.output} is a file")

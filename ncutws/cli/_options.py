@@ -24,12 +24,20 @@ positive = _ranged(float, "a positive number", lambda value: value > 0)
 not_negative = _ranged(float, "a number from 0", lambda value: value >= 0)
 fraction = _ranged(float, "between 0 and 1", lambda value: 0 <= value <= 1)
 _axis = _ranged(int, "an axis or 'none'", lambda value: -4 <= value < 4)
-NUMBERS = {"positive": positive, "not negative": not_negative, "count": count, "index": index}
+KINDS: dict[str, Callable[[str], Any]] = {
+    "positive": positive,
+    "not negative": not_negative,
+    "count": count,
+    "index": index,
+    "count or all": lambda text: 2**31 if text == "all" else count(text),
+    "text": str,
+}
 EXTRAS = {
     "contours": ("contours.png", "the method's contour map"),
     "hierarchy": ("hierarchy.npz", "every level, for ncutws.Hierarchy.load"),
     "table": ("regions.csv", "size, shape and colour, in the file's units"),
     "geojson": ("regions.geojson", "outlines for QuPath and GIS tools"),
+    "html": ("viewer.html", "a page on which to explore every level"),
 }
 
 
@@ -39,6 +47,12 @@ def channel_axis(text: str) -> int | str | None:
 
 def spacing(text: str) -> tuple[float, ...]:
     return tuple(map(positive, text.split(",")))
+
+
+def place(text: str) -> tuple[float, ...]:
+    if text.count(",") != 1:
+        raise argparse.ArgumentTypeError(f"must be ROW,COLUMN, not {text!r}")
+    return tuple(map(not_negative, text.split(",")))
 
 
 def axes(text: str) -> str:

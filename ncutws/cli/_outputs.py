@@ -18,6 +18,7 @@ from ncutws._core.picture import described
 from ncutws.cli._options import EXTRAS
 from ncutws.io._reading import read_label_picture
 from ncutws.io._table import write_tables
+from ncutws.io._viewer import check_viewable
 from ncutws.io._writing import MAX_JPEG_SIDE
 from ncutws.pipeline import requested_cut, run_method
 
@@ -105,6 +106,8 @@ def segment_file(
 ) -> tuple[int, Measured | None]:
     """Write the outputs for one image. Return how many regions it has, and any measurements."""
     picture = read_input(path, arguments)
+    if arguments.html:
+        check_viewable(picture.shape)
     frames = masked_frames(picture, mask, "--mask")
 
     def label(frame: io.Picture) -> np.ndarray:
@@ -113,11 +116,16 @@ def segment_file(
             return getattr(ncutws, arguments.finder)(
                 frame, **finder_options(frame, arguments), **shown
             )
-        is_one_cut = arguments.level is None and not (arguments.hierarchy or arguments.min_size)
+        needs_tree = arguments.hierarchy or arguments.html or arguments.min_size
+        is_one_cut = arguments.level is None and not needs_tree
         request = replace(arguments.request, progress=progress, is_one_cut=is_one_cut)
         tree = run_method(as_image(frame), request)
         if arguments.hierarchy:
             tree.save(stage(hierarchy_suffix(picture, frames.index(frame))))
+        if arguments.html:
+            count = arguments.regions and min(arguments.regions, tree.n_basins)
+            first = {"title": path.name, "n_regions": count, "level": arguments.level}
+            io.write_html(stage(EXTRAS["html"][0]), tree, frame, **first)
         return requested_cut(tree, request, arguments.level)
 
     def over_frames(function: Callable[[io.Picture], np.ndarray]) -> np.ndarray:
@@ -138,7 +146,8 @@ def segment_file(
         found = measured(io.region_table, labels, picture, arguments)
         found.write(stage, path.name, arguments)
         if arguments.geojson:
-            io.write_geojson(stage(EXTRAS["geojson"][0]), labels, like=picture, table=found.table)
+            target, tolerance = stage(EXTRAS["geojson"][0]), arguments.simplify or 0
+            io.write_geojson(target, labels, like=picture, table=found.table, tolerance=tolerance)
     return int(labels.reshape(len(frames), -1).max(axis=1).sum()), found
 
 

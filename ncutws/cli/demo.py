@@ -1,13 +1,13 @@
-"""Segment a made-up still life, and write a picture of the result."""
+"""Segment a made-up still life, and write a picture of the result and a viewer."""
 
 import argparse
-import itertools
 import time
 from pathlib import Path
 from typing import Any
 
 import ncutws
 from ncutws.cli._console import announcing_compilation, say
+from ncutws.cli._single import write_new
 
 _NAME = "ncutws-demo"
 # Each fruit: row, column, half height, half width, colour.
@@ -49,25 +49,11 @@ def still_life() -> Any:
     return (255 * scene.clip(0, 1)).astype(np.uint8)
 
 
-def _target(output: Path, picture: Any) -> Path:
-    """Nothing but the same picture is replaced."""
-    first = (
-        output if output.suffix.lower() in (".png", ".jpg", ".jpeg") else output / f"{_NAME}.png"
-    )
-    for number in itertools.count(1):
-        path = first.with_stem(first.stem + f"-{number}" * (number > 1))
-        try:
-            if not path.exists() or (ncutws.io.read_image(path) == picture).all():
-                break
-        except (OSError, ValueError):
-            continue
-    return path
-
-
 def run(arguments: argparse.Namespace) -> int:
     import numpy as np
 
     from ncutws import draw
+    from ncutws.io._writing import encode_image
 
     image = still_life()
     with announcing_compilation():
@@ -76,9 +62,12 @@ def run(arguments: argparse.Namespace) -> int:
         labels = ncutws.segment(image)
         elapsed = time.perf_counter() - start
         picture = np.hstack([image, draw.outlines(image, labels), draw.mean_colors(image, labels)])
-    path = _target(arguments.output, picture)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    ncutws.io.write_image(path, picture)
+        page = ncutws.io.to_html(ncutws.build_hierarchy(image), image, title=_NAME)
+    path = arguments.output
+    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        path /= f"{_NAME}.png"
+    path = write_new(path, encode_image(picture, path.suffix))
     say(f"{labels.max()} regions in {1000 * elapsed:.0f} ms. Wrote {path}")
+    say(f"Open {write_new(path.with_suffix('.html'), page.encode())} to explore every level.")
     say("Now try your own: ncutws segment PHOTO_OR_FOLDER -o segmented")
     return 0

@@ -43,7 +43,7 @@ class ChunkedHierarchy(TreeOnBasins):
         return labels if self.picture is None else described(self.picture.of_labels(labels))
 
     @functools.cached_property
-    def _contacts(self) -> Contacts:
+    def contacts(self) -> Contacts:
         graph = region_graph(self.basins, connectivity=1)
         return Contacts(graph.areas, graph.edges, graph.lengths)
 

@@ -10,13 +10,15 @@ from ncutws._core import checks
 from ncutws._core.checks import ChannelAxis, frozen
 from ncutws._core.image import Image, ImageLike, picture_under
 from ncutws._core.labels import compact_labels
+from ncutws._core.picture import Picture
 from ncutws._core.threads import bands, parallel_map, using_workers
 from ncutws.basins import measure_regions
 from ncutws.draw._display import to_rgb
 from ncutws.draw._kernels import draw_borders
-from ncutws.hierarchy import Hierarchy, draw_merges
+from ncutws.draw._matte import matte
+from ncutws.hierarchy import Hierarchy, check_tree, draw_merges
 
-__all__ = ["contact_sheet", "mean_colors", "outlines", "preview_png", "ucm"]
+__all__ = ["as_shown", "contact_sheet", "cutout", "mean_colors", "outlines", "preview_png", "ucm"]
 
 _SCREEN = 800  # pixels on which a whole picture is looked at
 
@@ -109,6 +111,38 @@ def mean_colors(
     return picture
 
 
+def cutout(
+    image: ImageLike,
+    mask: ArrayLike,
+    *,
+    channel_axis: ChannelAxis = "auto",
+    workers: int | None = None,
+) -> np.ndarray:
+    """The masked part of a picture on a transparent ground, with a soft edge and no fringe.
+
+    Returns
+    -------
+    picture : (H, W, 4) array
+        RGB and alpha. A photograph keeps its values and its 8 or 16 bits. Pixels that are fully
+        transparent are black, so that the background cannot be recovered.
+
+    Examples
+    --------
+    >>> cutout(np.full((1, 12), 90, np.uint8), [[1] * 6 + [0] * 6])[0, ::11].tolist()
+    [[90, 90, 90, 255], [0, 0, 0, 0]]
+    """
+    inside = checks.as_numbers(mask, "mask") != 0
+    checks.check_grid(inside.shape, "mask", (2,))
+    with using_workers(workers):
+        picture = picture_under(image, inside.shape, channel_axis)
+        result = matte(as_shown(picture, np.uint16), inside)
+    if picture.alpha is not None and picture.alpha.dtype == result.dtype:
+        np.minimum(result[..., 3], picture.alpha, out=result[..., 3])
+    if picture.mask is not None:
+        result[~picture.mask] = 0
+    return result
+
+
 def ucm(tree: Hierarchy, *, thickness: int | None = None, workers: int | None = None) -> np.ndarray:
     """Every border of a hierarchy on white: the later its two sides merge, the darker.
 
@@ -130,7 +164,7 @@ def ucm(tree: Hierarchy, *, thickness: int | None = None, workers: int | None = 
     >>> ucm(Hierarchy([[1, 2, 3]], [[1, 2], [0, 1]], [0.2, 0.8])).tolist()
     [[0, 191, 255]]
     """
-    _check_tree(tree)
+    check_tree(tree)
     with using_workers(workers):
         return _draw_levels(tree, tree.basins, _thickness(thickness, tree.shape))
 
@@ -161,7 +195,7 @@ def preview_png(tree: Hierarchy) -> bytes:
     """A screen-sized `ucm` as PNG, which notebooks show; four slices of a volume."""
     import imagecodecs
 
-    _check_tree(tree)
+    check_tree(tree)
     volume = len(tree.shape) == 3
     step = math.ceil(max(tree.shape[-2:]) / (_SCREEN / (1 + volume)))
     basins = tree.basins[..., ::step, ::step]
@@ -178,14 +212,17 @@ def spread_slices(depth: int, count: int) -> np.ndarray:
     return (2 * np.arange(count) + 1) * depth // (2 * count)
 
 
+def as_shown(picture: Picture, deepest: type = np.uint8) -> np.ndarray:
+    """RGB. A photograph, however dark, stays as it is; other images are scaled to bytes."""
+    samples = picture.samples
+    if samples.dtype in (np.uint8, deepest) and samples.shape[-1] in (1, 3):
+        return np.broadcast_to(samples, (*picture.shape, 3))
+    return to_rgb(samples, picture.valid)
+
+
 def _shown(image: ImageLike, shape: tuple[int, ...], channel_axis: ChannelAxis) -> np.ndarray:
     picture = picture_under(image, shape, channel_axis)
     return to_rgb(picture.samples, picture.valid)
-
-
-def _check_tree(tree: object) -> None:
-    if not isinstance(tree, Hierarchy):
-        raise TypeError(f"tree must be a Hierarchy, not {type(tree).__name__}")
 
 
 def _thickness(chosen: int | None, shape: tuple[int, ...]) -> int:

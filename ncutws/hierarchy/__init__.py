@@ -14,15 +14,18 @@ from ncutws._core.threads import bands, parallel_map, using_workers
 from ncutws.basins import find_borders, sum_pixels
 from ncutws.hierarchy._contours import draw_merges, seal_corners
 from ncutws.hierarchy._kernels import interleave_cracks
+from ncutws.hierarchy._nodes import Nodes
 from ncutws.hierarchy._storage import reading_archive, write_archive
-from ncutws.hierarchy._tree import Contacts, Tree
+from ncutws.hierarchy._tree import Contacts, Tree, check_cut
 
 __all__ = [
     "Contacts",
     "Hierarchy",
+    "Nodes",
     "Tree",
     "TreeOnBasins",
     "check_cut",
+    "check_tree",
     "draw_merges",
     "reading_archive",
     "seal_corners",
@@ -88,10 +91,10 @@ class TreeOnBasins:
         level = self.default_level if level is None else level
         if min_size is None:
             return self.tree.cut(n_regions, level)
-        return self.tree.cut_large(n_regions, level, min(int(min_size), 1 << 62), self._contacts)
+        return self.tree.cut_large(n_regions, level, min(int(min_size), 1 << 62), self.contacts)
 
     @functools.cached_property
-    def _contacts(self) -> Contacts:
+    def contacts(self) -> Contacts:
         borders = find_borders(self.basins, self.n_basins)
         return Contacts(sum_pixels(self.basins, self.n_basins), borders.edges, borders.lengths)
 
@@ -135,6 +138,11 @@ class Hierarchy(TreeOnBasins):
         from ncutws import draw
 
         return draw.preview_png(self)
+
+    @functools.cached_property
+    def nodes(self) -> Nodes:
+        """Every region at every level, with its parent, children, level, area, box and mask."""
+        return Nodes(self.basins, self.tree, self.default_level)
 
     def cut(
         self,
@@ -213,13 +221,6 @@ class Hierarchy(TreeOnBasins):
             return cls(*arguments)
 
 
-def check_cut(n_regions: int | None, level: float | None, min_size: int | None = None) -> None:
-    """Refuse an impossible cut, which callers can do before any work."""
-    if n_regions is not None and level is not None:
-        raise ValueError("pass n_regions or level, not both")
-    if n_regions is not None:
-        checks.check_integer(n_regions, "n_regions")
-    if level is not None:
-        checks.check_number(level, "level", 0, 1)
-    if min_size is not None:
-        checks.check_integer(min_size, "min_size", 0)
+def check_tree(tree: object) -> None:
+    if not isinstance(tree, Hierarchy):
+        raise TypeError(f"tree must be a Hierarchy, not {type(tree).__name__}")

@@ -51,6 +51,10 @@ class Tree:
 
     def cut(self, n_regions: int | None, level: float) -> np.ndarray:
         """The label that each basin's label turns into: for `n_regions`, or else at `level`."""
+        made = self.merges_made(n_regions, level)
+        return label_table(components(self.merges[:made], self.n_leaves)[0])
+
+    def merges_made(self, n_regions: int | None, level: float) -> int:
         made, pieces = (
             int(np.searchsorted(self.levels, level, "right")),
             self.n_leaves - len(self.merges),
@@ -65,7 +69,7 @@ class Tree:
                     f"n_regions is {n_regions}, but the mask has {pieces} separate pieces"
                 )
             made = self.n_leaves - n_regions
-        return label_table(components(self.merges[:made], self.n_leaves)[0])
+        return made
 
     def cut_large(
         self, n_regions: int | None, level: float, min_size: int, contacts: Contacts
@@ -107,3 +111,15 @@ class Tree:
         children = np.sort(merge_children(merges, self.n_leaves), axis=1)
         sizes = child_sums(children, np.ones(self.n_leaves)).sum(axis=1)
         return np.column_stack([children, np.append(self.levels, np.ones(len(others))), sizes])
+
+
+def check_cut(n_regions: int | None, level: float | None, min_size: int | None = None) -> None:
+    """Refuse an impossible cut, which callers can do before any work."""
+    if n_regions is not None and level is not None:
+        raise ValueError("pass n_regions or level, not both")
+    if n_regions is not None:
+        checks.check_integer(n_regions, "n_regions")
+    if level is not None:
+        checks.check_number(level, "level", 0, 1)
+    if min_size is not None:
+        checks.check_integer(min_size, "min_size", 0)

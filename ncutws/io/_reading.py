@@ -41,6 +41,7 @@ class Opened(NamedTuple):
     shape: tuple[int, ...]  # without channels, and before turning upright
     channels: int
     decode: Callable[[bool], Picture]  # if told so, with a palette's indices for pixels
+    profile: bytes | None = None  # of its colours
 
 
 def read_image(
@@ -119,13 +120,20 @@ def with_described_frames(picture: Picture) -> Picture:
     return dataclasses.replace(picture, pixels=described(dataclasses.replace(picture, alpha=None)))
 
 
+def read_indices(
+    path: PathLike, max_pixels: int = MAX_PIXELS, series: int | None = None
+) -> Picture:
+    """With a palette's indices for pixels."""
+    with open_image(path, series) as opened:
+        check_size(opened.shape, opened.channels, max_pixels)
+        return opened.decode(True)
+
+
 def read_label_picture(
     path: PathLike, max_pixels: int = MAX_PIXELS, series: int | None = None
 ) -> Picture:
     """A mask or a label image. A palette's indices count, but what it shows as black is 0."""
-    with open_image(path, series) as opened:
-        check_size(opened.shape, opened.channels, max_pixels)
-        stored = opened.decode(True)
+    stored = read_indices(path, max_pixels, series)
     if stored.channel_axis is not None or stored.pixels.dtype != np.uint8:
         return stored
     shown = read_picture(path, series=series, max_pixels=max_pixels)
@@ -191,7 +199,7 @@ def _open_with_pillow(file: BinaryIO, series: int | None) -> Opened | None:
             samples = _stored_samples(image, file)
         return _finish(samples, _orientation(image))
 
-    return Opened(_stacked(frames, image.size), 4, decode)
+    return Opened(_stacked(frames, image.size), 4, decode, image.info.get("icc_profile"))
 
 
 def _stored_samples(image: Any, file: BinaryIO) -> np.ndarray:
@@ -248,7 +256,7 @@ def _open_avif(file: BinaryIO, series: int | None) -> Opened | None:
             samples = samples[..., np.newaxis]
         return _finish(samples, _orientation(image))
 
-    return Opened(_stacked(image.n_frames, image.size), 4, decode)
+    return Opened(_stacked(image.n_frames, image.size), 4, decode, image.info.get("icc_profile"))
 
 
 def _open_heif(file: BinaryIO, series: int | None) -> Opened | None:
@@ -260,7 +268,8 @@ def _open_heif(file: BinaryIO, series: int | None) -> Opened | None:
         raise several_images([(index, still.size[::-1]) for index, still in enumerate(content)])
     still = content[check_series(series, len(content))]
     # libheif has already turned it upright.
-    return Opened(still.size[::-1], 4, lambda _: _finish(np.atleast_3d(np.asarray(still)), None))
+    shape, profile = still.size[::-1], still.info.get("icc_profile")
+    return Opened(shape, 4, lambda _: _finish(np.atleast_3d(np.asarray(still)), None), profile)
 
 
 def _stacked(frames: int, size: tuple[int, int]) -> tuple[int, ...]:

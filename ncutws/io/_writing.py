@@ -1,6 +1,7 @@
 """Writing label images and pictures."""
 
 import io
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -113,12 +114,17 @@ def write_image(path: PathLike, picture: ArrayLike) -> None:
     picture : (H, W) or (H, W, 3) uint8 array
         PNG also takes uint16, and alpha.
     """
+    if Path(path).suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise ValueError(f"pictures are written as .png or .jpg, but the path is {path}")
+    encoded = encode_image(picture, Path(path).suffix)
+    with atomic_write(path) as file:
+        file.write(encoded)
+
+
+def encode_image(picture: ArrayLike, suffix: str, quality: int = 88) -> bytes:
     import imagecodecs
 
-    array, suffix = checks.as_numbers(picture, "picture"), Path(path).suffix.lower()
-    if suffix not in (".png", ".jpg", ".jpeg"):
-        raise ValueError(f"pictures are written as .png or .jpg, but the path is {path}")
-    png = suffix == ".png"
+    array, png = checks.as_numbers(picture, "picture"), suffix.lower() == ".png"
     if array.dtype.name not in (("uint8", "uint16") if png else ("uint8",)):
         raise TypeError(f"picture must be uint8{' or uint16' * png}, not {array.dtype}")
     if array.ndim < 2 or array.shape[2:] not in ([(), (2,), (3,), (4,)] if png else [(), (3,)]):
@@ -130,8 +136,14 @@ def write_image(path: PathLike, picture: ArrayLike) -> None:
         )
     array = checks.frozen(array)
     if png:
-        encoded = imagecodecs.png_encode(array, level=1, filter=imagecodecs.PNG.FILTER.UP)
-    else:
-        encoded = imagecodecs.jpeg8_encode(array, level=88)
-    with atomic_write(path) as file:
-        file.write(encoded)
+        return bytes(imagecodecs.png_encode(array, level=1, filter=imagecodecs.PNG.FILTER.UP))
+    return bytes(imagecodecs.jpeg8_encode(array, level=quality))
+
+
+def with_profile(png: bytes, profile: bytes | None) -> bytes:
+    """An RGB PNG with the colour profile of the photograph that it was taken from."""
+    if not profile or profile[16:20] != b"RGB ":
+        return png
+    chunk, header = b"iCCPprofile\0\0" + zlib.compress(profile), 33
+    framed = (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
+    return png[:header] + framed + png[header:]
