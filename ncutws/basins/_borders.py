@@ -21,7 +21,7 @@ from ncutws.basins._kernels.adjacency import (
 Records = list[np.ndarray]  # of contacts: packed nodes, faces, least height, sum of heights
 
 _RANGE_NODES = 1 << 14  # whose edges are merged at a time, in the cache
-_NO_RECORDS = [np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0), np.empty(0)]
+_NO_RECORDS: Records = [np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0), np.empty(0)]
 
 
 class Borders(NamedTuple):

@@ -59,6 +59,8 @@ def _regions(image: Any) -> None:
     ncutws.draw.outlines(image, labels)
     ncutws.region_table(labels, image)
     ncutws.superpixels(image, 100)
+    if labels.ndim == 2:
+        ncutws.draw.cutout(image, ncutws.cut_out(image, box=(100, 100, 400, 400)))
     relief = ncutws.gradient(image)
     ncutws.watershed(relief, labels * (relief < relief.mean()))
     ncutws.region_graph(ncutws.rainfall(relief), image)
