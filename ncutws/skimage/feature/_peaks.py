@@ -1,5 +1,6 @@
 """`peak_local_max`, for all labels in one pass."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ from scipy import ndimage
 from skimage import feature
 
 from ncutws._core.dropin import accelerates, finite_ends, is_real, is_whole, need, plain_array
+
+# Infinity in scikit-image 0.26, and None in 0.27.
+_NO_LIMIT = inspect.signature(feature.peak_local_max).parameters["num_peaks"].default
 
 
 @accelerates(feature.peak_local_max)
@@ -80,6 +84,7 @@ def peak_local_max(
 
 
 def _limit(count: Any, values: np.ndarray) -> int:
+    count = np.inf if count is _NO_LIMIT else count
     need((is_whole(count) and count > 0) or (isinstance(count, float) and count == np.inf))
     return int(min(count, values.size))
 
