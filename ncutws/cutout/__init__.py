@@ -12,7 +12,7 @@ from ncutws._core.grouping import relabel
 from ncutws._core.image import Image, ImageLike, as_image
 from ncutws._core.threads import serial_blas, using_workers
 from ncutws.cutout.cues import Evidence
-from ncutws.cutout.pieces import Pieces, pieces_of
+from ncutws.cutout.pieces import pieces_of
 from ncutws.cutout.prompts import OBJECT, Prompt, as_prompt
 from ncutws.features import gradient
 from ncutws.graph import components
@@ -136,7 +136,7 @@ def _cut(tree: Hierarchy, image: Image, prompt: Prompt) -> np.ndarray:
     pieces, chosen = evidence.pieces, _tidied(chances, evidence, _ISLAND if prompt.box else np.inf)
     result = relabel(tree.basins, np.append(chosen, False)[pieces.table])
     for piece in np.flatnonzero(evidence.on_object & evidence.on_background).tolist():
-        _divide(piece, pieces, tree, image, prompt, result)
+        _divide(piece, evidence, tree, image, prompt, result)
     if prompt.box is not None:
         top, left, bottom, right = prompt.box
         rows, columns = (each[prompt.marks == OBJECT] for each in prompt[:2])
@@ -162,13 +162,18 @@ def _tidied(chances: np.ndarray, evidence: Evidence, island: float) -> np.ndarra
 
 
 def _divide(
-    piece: int, pieces: Pieces, tree: Hierarchy, image: Image, prompt: Prompt, result: np.ndarray
+    piece: int,
+    evidence: Evidence,
+    tree: Hierarchy,
+    image: Image,
+    prompt: Prompt,
+    result: np.ndarray,
 ) -> None:
     """A piece with both marks in it is flooded from them."""
+    pieces, own = evidence.pieces, evidence.hit == piece
     top, left, bottom, right = pieces.boxes[piece]
     window = slice(top, bottom), slice(left, right)
     within = pieces.table[tree.basins[window]] == piece
-    own = pieces.table[tree.basins[prompt.rows, prompt.columns]] == piece
     markers = np.zeros(within.shape, np.int32)
     markers[prompt.rows[own] - top, prompt.columns[own] - left] = prompt.marks[own]
     relief = gradient(image.cropped(window).in_own_range())

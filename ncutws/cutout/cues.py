@@ -24,7 +24,7 @@ class Evidence:
         self, pieces: Pieces, colours: np.ndarray, prompt: Prompt, hit: np.ndarray
     ) -> None:
         """`hit` is the piece under each mark, or -1."""
-        self.pieces = pieces
+        self.pieces, self.hit = pieces, hit
         self.on_object, self.on_background = (
             np.bincount(hit[prompt.marks == mark] + 1, minlength=pieces.count + 1)[1:] > 0
             for mark in (OBJECT, BACKGROUND)

@@ -7,11 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from ncutws._core.checks import frozen
-from ncutws._core.grouping import distinct_edges, sum_by
+from ncutws._core.grouping import sum_by
 from ncutws._core.image import Image
 from ncutws.basins import find_pixels
 from ncutws.features import bulk_range, to_lab
-from ncutws.graph import lowest_common_ancestors
 from ncutws.hierarchy import Hierarchy
 
 LEVELS = 0.06, 0.12, 0.2, 0.32, 0.5, 0.7  # at which each piece's region is looked at
@@ -21,22 +20,16 @@ _known: weakref.WeakKeyDictionary[Hierarchy, "Pieces"] = weakref.WeakKeyDictiona
 
 class Pieces:
     def __init__(self, tree: Hierarchy) -> None:
-        basins, contacts = tree.n_basins, tree.contacts
+        basins = tree.n_basins
         wanted = max(_PIECES, basins // 6, basins - len(tree.merges))
         self.table = tree.label_table(min(basins, wanted), None) - 1  # -1 outside a mask
         groups, self.shape = self.table[1:], tree.shape
-        self.count = count = int(groups.max()) + 1
-        self.areas = sum_by(groups, contacts.areas, count).astype(np.float32) + np.float32(1e-3)
-
-        pairs = np.sort(groups[contacts.edges], axis=1)
-        apart = (pairs[:, 0] != pairs[:, 1]) & (contacts.lengths > 0)
-        self.edges, indices = distinct_edges(pairs[apart], count)
-        self.lengths = sum_by(indices, contacts.lengths[apart].astype(np.float32), len(self.edges))
-        members = np.empty(count, np.int32)
-        members[groups] = np.arange(basins)
-        meetings = lowest_common_ancestors(tree.merges, basins, members[self.edges])
+        graph, meetings = tree.tree.contract(tree.contacts, groups)
+        self.count = count = len(graph)
+        self.edges, self.lengths = graph.edges, graph.lengths.astype(np.float32)
+        self.areas = graph.areas.astype(np.float32) + np.float32(1e-3)
         self.levels = np.append(tree.levels, 1)[meetings].astype(np.float32)
-        self.regions = [tree.label_table(None, level)[1:][members] - 1 for level in LEVELS]
+        self.regions = [tree.label_table(None, level)[1:][graph.members] - 1 for level in LEVELS]
 
         starts, stops = np.full((count, 2), max(self.shape)), np.zeros((count, 2), np.intp)
         np.minimum.at(starts, groups, tree.nodes.boxes[:basins, :2])

@@ -45,7 +45,7 @@ class ChunkedHierarchy(TreeOnBasins):
     @functools.cached_property
     def contacts(self) -> Contacts:
         graph = region_graph(self.basins, connectivity=1)
-        return Contacts(graph.areas, graph.edges, graph.lengths)
+        return Contacts.of(graph.areas, graph.edges, graph.lengths)
 
     def save(self, path: PathLike, *, progress: bool = False) -> None:
         """Write what `Hierarchy.save` does, a row of chunks at a time, at 4 bytes a pixel."""

@@ -96,7 +96,7 @@ class TreeOnBasins:
     @functools.cached_property
     def contacts(self) -> Contacts:
         borders = find_borders(self.basins, self.n_basins)
-        return Contacts(sum_pixels(self.basins, self.n_basins), borders.edges, borders.lengths)
+        return Contacts.of(sum_pixels(self.basins, self.n_basins), borders.edges, borders.lengths)
 
 
 class Hierarchy(TreeOnBasins):

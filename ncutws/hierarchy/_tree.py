@@ -1,14 +1,16 @@
 """A hierarchy apart from its pixels: a parent array, as in Perret et al., Higra (2019)."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._core import checks
 from ncutws._core.checks import frozen
-from ncutws._core.grouping import distinct_edges, label_table, sum_by
+from ncutws._core.grouping import label_table
 from ncutws.graph import (
+    SummedGraph,
     absorb_small,
     child_sums,
     components,
@@ -17,12 +19,18 @@ from ncutws.graph import (
 )
 
 
-class Contacts(NamedTuple):
-    """The basins' sizes, which of them touch, and along how many faces."""
+@dataclass
+class Contacts(SummedGraph):
+    """The sizes of basins or of their groups, which of them touch, and along how many faces."""
+
+    NODE_SUMS, EDGE_SUMS = ("areas",), ("lengths",)
 
     areas: np.ndarray
-    edges: np.ndarray
     lengths: np.ndarray
+
+    @classmethod
+    def of(cls, areas: np.ndarray, edges: np.ndarray, lengths: np.ndarray) -> Self:
+        return cls(np.arange(len(areas), dtype=np.int32), edges, areas, lengths)
 
 
 class Tree:
@@ -91,18 +99,17 @@ class Tree:
         groups = self.cut(n_regions, level)[1:] - 1
         # A merge stands in for a contact where its two sides meet only at a corner.
         edges = np.concatenate([contacts.edges, self.merges])
-        apart = np.flatnonzero(groups[edges[:, 0]] != groups[edges[:, 1]])
-        count = int(groups.max()) + 1
-        borders, indices = distinct_edges(np.sort(groups[edges[apart]], axis=1), count)
-        lengths = np.append(contacts.lengths, np.zeros(len(self.merges)))[apart]
-        basins = np.empty(count, np.int32)
-        basins[groups] = np.arange(self.n_leaves)
-        meetings = lowest_common_ancestors(self.merges, self.n_leaves, basins[borders])
-        order = np.lexsort((-sum_by(indices, lengths, len(borders)), meetings))
-        borders = borders[order[meetings[order] < len(self.merges)]]
-        return label_table(
-            absorb_small(borders, sum_by(groups, contacts.areas, count), min_size)[groups]
-        )
+        lengths = np.append(contacts.lengths, np.zeros(len(self.merges)))
+        regions, meetings = self.contract(Contacts.of(contacts.areas, edges, lengths), groups)
+        order = np.lexsort((-regions.lengths, meetings))
+        borders = regions.edges[order[meetings[order] < len(self.merges)]]
+        return label_table(absorb_small(borders, regions.areas, min_size)[groups])
+
+    def contract(self, contacts: Contacts, groups: np.ndarray) -> tuple[Contacts, np.ndarray]:
+        """The contacts between the regions of a cut, and the merge that removes each."""
+        regions, _ = contacts.contract(groups, int(groups.max()) + 1)
+        ends = regions.members[regions.edges]
+        return regions, lowest_common_ancestors(self.merges, self.n_leaves, ends)
 
     def to_linkage(self) -> np.ndarray:
         pieces, _ = components(self.merges, self.n_leaves)
