@@ -2,30 +2,7 @@
 
 import numpy as np
 
-from ncutws._core._kernels.union_find import find, union
 from ncutws._core.jit import kernel
-
-
-@kernel
-def find_pieces(labels: np.ndarray, width: int, pieces: np.ndarray) -> int:
-    """Give each pixel the first pixel of its 4-connected piece; return a bound on the corners.
-
-    `labels` is flat, with a frame of zeros, and `pieces` starts as zeros.
-    """
-    runs = 0
-    for pixel in range(width, len(labels) - width):
-        own = labels[pixel]
-        if own != 0:
-            continues = labels[pixel - 1] == own
-            pieces[pixel] = pieces[pixel - 1] if continues else pixel
-            runs += int(not continues)
-            if labels[pixel - width] == own and not (
-                continues and labels[pixel - width - 1] == own
-            ):
-                union(pieces, pixel, pixel - width)
-    for pixel in range(len(pieces)):
-        pieces[pixel] = find(pieces, pixel)
-    return 4 * runs
 
 
 @kernel

@@ -15,7 +15,8 @@ from ncutws._core.extras import require
 from ncutws._core.files import PathLike, atomic_write
 from ncutws._core.labels import compact_labels
 from ncutws._core.picture import Picture
-from ncutws.io._kernels import find_pieces, trace_rings
+from ncutws.basins import Pieces
+from ncutws.io._kernels import trace_rings
 from ncutws.io._simplifying import simplified
 
 Rows = dict[tuple[int, int], dict[str, float]]  # by frame and label
@@ -157,10 +158,11 @@ def _polygons(
 
 def _rings(framed: np.ndarray) -> tuple[list[np.ndarray], list[int]]:
     """The (x, y) corners of each ring, and the first pixel of the piece that it bounds."""
-    flat, width = framed.reshape(-1), framed.shape[1]
-    pieces = np.zeros(flat.size, np.int32)
-    most = find_pieces(flat, width, pieces)
-    corners, rings = np.empty(most, np.int32), np.empty((most // 4, 2), np.int64)
-    owners, stops = rings[: trace_rings(pieces, width, np.zeros(flat.size, bool), corners, rings)].T
+    width, pieces = framed.shape[1], Pieces.of(framed, 1)
+    runs = np.count_nonzero(pieces.numbers)  # each has four corners
+    corners, rings = np.empty(4 * runs, np.int32), np.empty((runs, 2), np.int64)
+    flat = pieces.paint(pieces.numbers).reshape(-1)
+    owners, stops = rings[: trace_rings(flat, width, np.zeros(flat.size, bool), corners, rings)].T
+    firsts = pieces.starts[np.unique(pieces.numbers, return_index=True)[1]]
     points = np.stack(np.divmod(corners[: stops[-1]], width)[::-1], axis=1) - 1
-    return np.split(points, stops[:-1]), owners.tolist()
+    return np.split(points, stops[:-1]), firsts[owners].tolist()
