@@ -31,6 +31,15 @@ class Measures(NamedTuple):
     def rows(self, chosen: np.ndarray) -> "Measures":
         return Measures(*(column[chosen] for column in self))
 
+    @property
+    def deviations(self) -> np.ndarray:
+        """(n, C) standard deviations of the values."""
+        return np.sqrt(self.squares / self.counts[:, np.newaxis])
+
+    def covariances(self, axes: slice, steps: np.ndarray) -> np.ndarray:
+        """Of the coordinates along some axes, whose pixels lie `steps` apart."""
+        return self.scatters[:, axes, axes] * np.outer(steps, steps) / self.counts[:, None, None]
+
     def pooled(self, groups: np.ndarray) -> "Measures":
         """The measures of groups of rows, numbered from 0, as in Chan, Golub and LeVeque (1983)."""
         parts, groups = self.rows(order := groups.argsort(kind="stable")), groups[order]

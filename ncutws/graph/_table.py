@@ -144,9 +144,7 @@ def tabulate(labels: np.ndarray, measures: Measures, grid: Grid) -> Table:
     table["equivalent_diameter"] = (2 * ndim / math.pi * sizes) ** (1 / ndim)
 
     # The axes of the ellipse or ellipsoid that has the same second moments.
-    spread = (
-        measures.scatters[:, axes, axes] * np.outer(steps, steps) / measures.counts[:, None, None]
-    )
+    spread = measures.covariances(axes, steps)
     lengths = 2 * np.sqrt((ndim + 2) * np.maximum(_eigenvalues(spread), 0))
     names = ("major", "minor") if ndim == 2 else ("major", "middle", "minor")
     table |= {f"axis_{name}_length": each for name, each in zip(names, lengths.T, strict=True)}
@@ -159,10 +157,9 @@ def tabulate(labels: np.ndarray, measures: Measures, grid: Grid) -> Table:
     )
     walls = [not grid.wraps(axis) for axis in range(ndim)]
     table["touches_border"] = (((starts == 0) | (stops == grid.shape)) & walls).any(axis=1)
-    deviations = np.sqrt(measures.squares / measures.counts[:, np.newaxis])
     for name, column in (
         ("mean", measures.means),
-        ("std", deviations),
+        ("std", measures.deviations),
         ("min", measures.least),
         ("max", measures.greatest),
     ):

@@ -96,7 +96,7 @@ def _properties(
         each[:, axes] for each in (measures.starts, measures.stops, measures.centres)
     )
     area, box = counts * steps.prod(), (stops - starts).prod(axis=1) * steps.prod()
-    spread = measures.scatters[:, axes, axes] * np.outer(steps, steps) / counts[:, None, None]
+    spread = measures.covariances(axes, steps)
     inertia = np.trace(spread, axis1=1, axis2=2)[:, None, None] * np.eye(ndim) - spread
     found = {
         "label": values.astype(int),
@@ -111,7 +111,7 @@ def _properties(
         "inertia_tensor": inertia,
     }
     if pixels is not None:
-        deviations = np.sqrt(measures.squares / counts[:, None])
+        deviations = measures.deviations
         columns = {
             "mean": measures.means,
             "std": deviations,
