@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-import webbrowser
 
 import ncutws
 from ncutws.cli import _single
@@ -29,5 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
     path = _single.write_new(path, page.encode(), arguments.force)
     say(f"Wrote {path}")
     if sys.stdout.isatty() and not arguments.no_browser:
+        import webbrowser
+
         webbrowser.open(path.resolve().as_uri())
     return 0

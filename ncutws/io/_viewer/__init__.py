@@ -134,14 +134,15 @@ def _regions(tree: Hierarchy, shown: np.ndarray) -> dict[str, str]:
     nodes, flat = tree.nodes, tree.basins.reshape(-1)
     areas, _, means = measure_regions(tree.basins, Image(frozen(shown), 1, 0, 255, None))
     sums = nodes.summed(np.rint(means * areas[:, np.newaxis]))
-    colours = np.pad(np.rint(sums / nodes.areas.clip(1)[:, np.newaxis]), [(1, 0), (0, 1)])
+    areas = nodes.summed(areas)
+    colours = np.pad(np.rint(sums / areas.clip(1)[:, np.newaxis]), [(1, 0), (0, 1)])
     colours[1:, 3] = 255
     ends = find_pixels(lambda run: flat[:-1][run] != flat[1:][run], flat.size - 1)
     ends = np.append(ends, flat.size - 1)
     arrays = {
         "parents": np.append(0, nodes.parents + 1).astype("<i4"),
         "levels": tree.levels.astype("<f8"),
-        "areas": np.append(0, nodes.areas).astype("<i4"),
+        "areas": np.append(0, areas).astype("<i4"),
         "colours": colours.astype(np.uint8),
         "runLabels": flat[ends].astype("<i4"),
         "runLengths": np.diff(ends, prepend=-1).astype("<i4"),
