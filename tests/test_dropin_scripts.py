@@ -28,8 +28,11 @@ def run_python(*arguments):
 @pytest.mark.parametrize("name", ACCELERATED)
 def test_only_the_accelerated_names_are_ours(name):
     ours, theirs = (importlib.import_module(root + name) for root in ("ncutws.", ""))
-    differing = {n for n in theirs.__all__ if getattr(ours, n) is not getattr(theirs, n)}
-    assert differing == ACCELERATED[name]
+    names = {*theirs.__all__, *(n for n in dir(theirs) if not n.startswith("__"))}
+    differing = {n for n in names if getattr(ours, n) is not getattr(theirs, n)}
+    # scikit-image 0.27 does not list this submodule.
+    submodules = names & {"extrema"} if name == "skimage.morphology" else set()
+    assert differing == ACCELERATED[name] | submodules
     assert (ours.__all__, dir(ours)) == (theirs.__all__, dir(theirs))
 
 
