@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit
 from tqdm import tqdm
 
 from bench.training_images import training_images
@@ -84,8 +85,8 @@ def train(cues, targets, weights, rng, units=UNITS, steps=STEPS, decay=DECAY):
     for step, batch in enumerate(batches):
         inputs = (cues.take(batch, axis=0) - centre) * scale
         inputs += jitter[rng.integers(16 * BATCH) :][:BATCH]
-        hidden = combiner.activations(inputs.T)
-        errors = (combiner.probability(hidden) - targets[batch]) / BATCH
+        hidden = np.maximum(combiner.hidden @ inputs.T + combiner.hidden_bias, 0)
+        errors = (expit(combiner.output @ hidden + combiner.output_bias) - targets[batch]) / BATCH
         blame = np.outer(combiner.output, errors) * (hidden > 0)
         slopes = blame @ inputs, blame.sum(axis=1, keepdims=True), hidden @ errors, errors.sum()
         rate = RATE * min((step + 1) / 100, 1 - step / steps)

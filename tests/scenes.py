@@ -45,3 +45,13 @@ def assert_labelling(labels, mask=None, connectivity=None):
     assert labels.dtype == np.int32
     assert_covers(labels, mask)
     assert_connected(labels, connectivity)
+
+
+def random_graph(seed):
+    """Edges that may repeat or be loops, weights of few values, and the number of nodes."""
+    rng = np.random.default_rng(seed)
+    nodes, count = rng.integers(1, 60), rng.integers(0, 120)
+    first, reach = rng.integers(0, nodes, count), rng.choice([2, 5, 60])
+    edges = np.stack([first, (first + rng.integers(-reach, reach, count)) % nodes], axis=1)
+    weights = rng.integers(-2, rng.choice([1, 4, 20, 999]), count).astype(float)
+    return edges.astype(np.int32), weights, int(nodes)

@@ -22,13 +22,7 @@ from ncutws.methods.default._kernels import features as columns
 from ncutws.methods.default._kernels.seeds import sink_seeds
 from ncutws.methods.default.combiner import TABLE
 from ncutws.methods.default.cues import cue_rows
-from ncutws.methods.default.features import (
-    CHROMA_GAIN,
-    CREST,
-    DIRECTION,
-    calm_chroma,
-    extract_features,
-)
+from ncutws.methods.default.features import CHROMA_GAIN, calm_chroma, extract_features
 from ncutws.methods.default.stages import Stages
 from ncutws.testing import assert_nests, assert_same_partition
 from ncutws.testing.strategies import label_images, masked_reliefs, planes, reliefs, seeds
@@ -83,7 +77,7 @@ def test_cues_equal_the_reference(relief, seed):
     assume(len(edges := regions.edges))
     table = Stages(regions).cues()
     cues = {name: table[rows] for name, rows in cue_rows(0).items()}
-    crests = regions.borders[:, CREST] / regions.lengths
+    crests = regions.borders[:, columns.CREST] / regions.lengths
     scores, areas = crests / (crests + 0.03), np.bincount(basins.ravel())[1:]
     close = functools.partial(np.testing.assert_allclose, atol=3e-3)
     close(cues["continuity"], naive.continuations(edges, scores))
@@ -108,7 +102,7 @@ def test_cues_equal_the_reference(relief, seed):
     sides = np.array([sorted(edge, key=areas.__getitem__) for edge in edges]).T
     expected = np.column_stack([traits, abs(grain)]).T[:, sides].reshape(-1, len(edges))
     close(np.concatenate([cues["shape"], cues["colour"], cues["texture"]]), expected)
-    direction = regions.borders[:, DIRECTION] @ [1, -1j] / regions.lengths
+    direction = regions.borders[:, columns.DIRECTION :] @ [1, -1j] / regions.lengths
     close(cues["alignment"], (grain[sides] * direction).real)
 
 
@@ -126,7 +120,7 @@ def test_seeds_sink_the_relief_and_win_their_basins_by_majority(relief, seed):
     large = np.kron(relief, np.ones((3, 3), np.float32))
     rows, across = (np.arange(3 * side, dtype=np.uintp) // 3 for side in relief.shape)
     expected = np.where(marks[np.ix_(rows, across)] != 0, -1, large)
-    sink_seeds(marks, rows, across, large)
+    sink_seeds((0, len(large) * -(-len(across) // 4)), large, marks, rows, across, 4)
     np.testing.assert_array_equal(large, expected)
 
     basins = rng.integers(1, 4, large.shape, np.int32)

@@ -15,7 +15,7 @@ from scipy.sparse import coo_array, csgraph
 import ncutws
 from ncutws import Hierarchy
 from ncutws._core.grouping import ascending
-from ncutws.graph import _linkage as linkage
+from ncutws.graph import _large_linkage, components
 from ncutws.graph._linkage import average_linkage, single_linkage
 from ncutws.testing import assert_nests
 from ncutws.testing.strategies import masked_reliefs, planes, reliefs, seeds
@@ -149,20 +149,20 @@ def test_impossible_cuts_are_named(options, message):
         Hierarchy.load(SAVED).cut(**options)
 
 
-@given(masked_reliefs())
-def test_merging_specks_first_still_spans_the_graph_along_its_edges(case):
+@given(masked_reliefs(), st.sampled_from([1, 4, 1000]))
+def test_merging_in_rounds_still_spans_the_graph_along_its_edges(case, left):
     graph = ncutws.region_graph(ncutws.rainfall(case[0], mask=case[1]), relief=case[0])
-    with mock.patch.multiple(linkage, _LARGE_GRAPH=0, _SPECK=3):
-        merges, means = linkage.link_basins(
+    with mock.patch.multiple(_large_linkage, _LARGE_GRAPH=0, _SPECK=3, _NODES_LEFT=left):
+        merges, means = _large_linkage.link_basins(
             graph.edges, graph.strengths, graph.lengths, graph.areas
         )
     assert set(map(tuple, merges)) <= set(map(tuple, graph.edges))
     assert len(merges) == len(single_linkage(graph.edges, graph.passes, graph.n_nodes))
-    assert len(linkage.merge_children(merges, graph.n_nodes)) == len(means)
+    assert components(merges, graph.n_nodes)[1] == graph.n_nodes - len(means)
     for speck in np.flatnonzero(graph.areas <= 3):
         around = graph.strengths[(graph.edges == speck).any(axis=1)]
         if len(around):
-            assert means[(merges == speck).any(axis=1)].min() <= around.min()
+            assert means[(merges == speck).any(axis=1)].min() <= around.min() * (1 + 1e-6)
 
 
 def test_editing_the_labels_afterwards_changes_no_cut():

@@ -204,8 +204,7 @@ def test_a_thousand_calls_leak_neither_memory_nor_threads(serial):
 
 def test_a_call_keeps_nothing_while_other_callers_fill_the_pool():
     image, release = scene(400, 420).copy(), threading.Event()
-    for _ in range(os.cpu_count()):
-        _process.pool.submit(release.wait, PATIENCE)
+    _process.offer(lambda: release.wait(PATIENCE), os.cpu_count())
     try:
         with using_workers(2):
             arrays = [image, ncutws.gradient(image), *parallel_map(np.zeros, [1, 2])]

@@ -8,7 +8,7 @@ from scenes import assert_labelling
 from scipy import ndimage
 
 import ncutws
-from ncutws.graph._edges import components
+from ncutws.graph import components
 from ncutws.ncut import eigenvector_image
 from ncutws.ncut.affinity import weigh
 from ncutws.ncut.bisection import best_split, connected_side, ncut_value

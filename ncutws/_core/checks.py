@@ -11,7 +11,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._core.threads import bands, parallel_map
+from ncutws._core.device import bands_of, is_device_call, is_on_device, namespace, to_host
+from ncutws._core.threads import parallel_map
 
 MAX_INDEX = 2**31 - 2  # pixel indices and labels are int32
 
@@ -24,7 +25,12 @@ _least, _greatest = np.minimum.reduce, np.maximum.reduce
 
 
 def frozen(array: np.ndarray, dtype: Any = None) -> np.ndarray:
-    """A read-only, C-ordered, native view of `array`; a copy only where that takes one."""
+    """A read-only, C-ordered, native view of `array`; a copy only where that takes one.
+
+    CuPy's arrays cannot be made read-only.
+    """
+    if type(array) is not np.ndarray and is_on_device(array):
+        return namespace(array).ascontiguousarray(array, dtype)
     array = np.asarray(array, dtype or array.dtype.newbyteorder("="), "C")
     view = array.view() if array.flags.aligned else array.copy()
     view.setflags(write=False)
@@ -35,8 +41,10 @@ def as_numbers(values: ArrayLike, name: str) -> np.ndarray:
     """A non-empty array of real numbers."""
     if type(values) is not np.ndarray and np.ma.is_masked(values):
         raise TypeError(f"{name} is a masked array: pass its data, and its valid pixels as mask=")
+    if (on_device := is_on_device(values)) and not is_device_call.get():
+        raise TypeError(f"{name} is on a GPU, where this cannot work: copy it to NumPy first")
     try:
-        array = np.asarray(values)
+        array: Any = values if on_device else np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
     if array.dtype.kind not in "buif":
@@ -81,9 +89,11 @@ def ends_of(array: np.ndarray, mask: np.ndarray | None = None) -> tuple[Any, Any
 
     def extremes(rows: slice) -> tuple[Any, ...]:
         values = array[rows] if mask is None else array[rows][mask[rows]]
+        if values.size and is_on_device(values):
+            return to_host(values.min())[()], to_host(values.max())[()]
         return (_least(values, None), _greatest(values, None)) if values.size else ()
 
-    runs = bands(len(array), array.nbytes // len(array), 1 << 21)
+    runs = bands_of(array, array.nbytes // len(array), 1 << 21)
     found = [value for part in parallel_map(extremes, runs) for value in part]
     return (math.nan, math.nan) if any(map(math.isnan, found)) else (min(found), max(found))
 
@@ -140,7 +150,8 @@ def as_labels(
 def check_edges(edges: np.ndarray, nodes: int, name: str) -> None:
     if edges.ndim != 2 or edges.shape[1] != 2 or edges.dtype.kind not in "iu":
         raise ValueError(f"{name} must be an (E, 2) array of integers, not {edges.shape}")
-    if len(edges) and not 0 <= edges.min() <= edges.max() < nodes:
+    low, high = ends_of(edges) if len(edges) else (0, -1)
+    if low < 0 or high >= nodes:
         raise ValueError(f"{name} must name nodes from 0 to {nodes - 1}")
 
 

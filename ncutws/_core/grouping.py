@@ -1,12 +1,27 @@
 """Sorting, summing and looking up by index. These trust their arguments."""
 
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import numpy as np
 
 from ncutws._core._kernels import grouping as kernels
 from ncutws._core.checks import frozen
-from ncutws._core.threads import bands, parallel_map
+from ncutws._core.device import bands_of, is_on_device, launch, namespace, twinned
+from ncutws._core.threads import (
+    bands,
+    concatenate,
+    is_worth_sharing,
+    parallel_map,
+    shares,
+    using_workers,
+)
+
+Columns = Sequence[np.ndarray]  # of records; one that is left out is empty
 
 
+@twinned
 def relabel(labels: np.ndarray, table: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """``table[labels]`` in one parallel pass, for int32 labels."""
     result = np.empty(labels.shape, table.dtype) if out is None else out
@@ -17,37 +32,106 @@ def relabel(labels: np.ndarray, table: np.ndarray, out: np.ndarray | None = None
     return result
 
 
+def gather(array: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """``array[indices]``, for indices that are in range."""
+    if len(runs := bands_of(indices, 1, 1 << 16)) < 3:
+        return array.take(indices, axis=0)
+    result, array = np.empty((len(indices), *array.shape[1:]), array.dtype), frozen(array)
+    parallel_map(lambda run: array.take(indices[run], 0, result[run], "clip"), runs)
+    return result
+
+
+def find_indices(flags_of: Callable[[slice], np.ndarray], array: np.ndarray) -> np.ndarray:
+    """As int32, the items of an array that pass a test, which sees one run of them at a time."""
+
+    def find(run: slice) -> np.ndarray:
+        found = flags_of(run).nonzero()[0].astype(np.int32)
+        found += run.start
+        return found
+
+    size = min(max(len(array) // 16, 1 << 16), 1 << 19)
+    return concatenate(parallel_map(find, bands_of(array, 1, size)))
+
+
+def map_buckets(
+    function: Callable[[list[Columns]], Any],
+    parts: list[Columns],
+    keys_of: Callable[[Columns], np.ndarray],
+) -> list[Any]:
+    """Deal records into buckets by their uint8 keys, and map each bucket's pieces, still in order.
+
+    The parts are used up.
+    """
+
+    def deal(index: int) -> dict[int, Columns]:
+        records, parts[index] = parts[index], ()
+        order = (keys := keys_of(records)).argsort(kind="stable")
+        columns = [column.take(order) if len(column) else column for column in records]
+        ends = np.cumsum(np.bincount(keys)).tolist()
+        return {
+            key: [column[start:stop] for column in columns]
+            for key, (start, stop) in enumerate(itertools.pairwise([0, *ends]))
+            if start < stop
+        }
+
+    dealt = parallel_map(deal, range(len(parts)))
+    buckets = [[each[key] for each in dealt if key in each] for key in sorted(set().union(*dealt))]
+    del dealt
+    return parallel_map(function, buckets)
+
+
+@twinned
 def distinct_edges(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:
     """The distinct edges in sorted order, and the index of each given edge among them."""
-    edges = frozen(edges, np.int32)
-    order, spare = np.arange(len(edges), dtype=np.int32), np.empty(len(edges), np.int32)
-    kernels.sort_by_node(edges, 1, order, np.zeros(nodes + 1, np.int32), spare)
-    kernels.sort_by_node(edges, 0, spare, np.zeros(nodes + 1, np.int32), order)
-    count = kernels.number_runs(edges, order, spare)
-    del order  # lowers the peak memory
-    distinct = np.empty((count, 2), np.int32)
-    kernels.scatter_edges(edges, spare, distinct)
-    return distinct, spare
+    return kernels.list_distinct(np.ascontiguousarray(edges, np.int32), int(nodes))
 
 
 def label_table(groups: np.ndarray) -> np.ndarray:
     """For `relabel`: from each node's group, counted from 0, to labels. Label 0 stays."""
-    return np.append(np.int32(0), groups + 1)
+    table = np.empty(len(groups) + 1, np.result_type(groups, np.int32))
+    table[0] = 0
+    np.add(groups, 1, out=table[1:])
+    return table
 
 
 def sum_by(indices: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     """Sums of `values`, or of their rows, grouped by index and in their own type."""
-    result = np.zeros((count, *values.shape[1:]), values.dtype)
+    result = np.empty((count, *values.shape[1:]), values.dtype)
     if values.ndim == 1:
-        kernels.add_at(result, frozen(indices), frozen(values))
+        kernels.sum_at(result, frozen(indices), frozen(values))
     else:
         kernels.sum_rows(frozen(values), frozen(indices), result)
     return result
 
 
+def sum_in_bands(
+    add: Callable[[slice, int, np.ndarray], None], indices: np.ndarray, count: int, dtype: Any
+) -> np.ndarray:
+    """Sums by indices that come roughly in order, so that each band needs only a part of the table.
+
+    `add` gets a band, the index with which its part starts, and that part.
+    """
+    total = np.zeros(count, dtype)
+    if len(runs := bands(len(indices), 1, max(1 << 18, len(indices) // 16 + 1))) == 1:
+        add(runs[0], 0, total)
+        return total
+
+    def add_band(run: slice) -> tuple[int, np.ndarray]:
+        low = int(indices[run].min())
+        add(run, low, sums := np.zeros(int(indices[run].max()) + 1 - low, dtype))
+        return low, sums
+
+    for low, sums in parallel_map(add_band, runs):
+        total[low : low + len(sums)] += sums
+    return total
+
+
 def minimum_by(indices: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    result = np.full(count, np.inf, values.dtype)
-    kernels.minimum_at(result, frozen(indices), frozen(values))
+    result = namespace(values).full(count, np.inf, values.dtype)
+    if is_on_device(values) or is_worth_sharing(len(values)):
+        launch(kernels.lower_at, len(values), result, frozen(indices), frozen(values))
+    else:
+        kernels.minimum_at(result, frozen(indices), frozen(values))
     return result
 
 
@@ -65,8 +149,11 @@ def sorted_entries(weights: np.ndarray) -> tuple[np.ndarray, bool]:
     return entries, exact
 
 
+@twinned
 def ascending(weights: np.ndarray) -> np.ndarray:
     """A stable argsort, as int32."""
+    if is_worth_sharing(len(weights)) and len(runs := shares(len(weights))) > 1:
+        return _ascending_in_buckets(weights, runs)
     if len(weights) < _FEW:
         return weights.argsort(kind="stable").astype(np.int32)
     entries, exact = sorted_entries(weights)
@@ -76,17 +163,27 @@ def ascending(weights: np.ndarray) -> np.ndarray:
     return order[np.argsort(weights[order], kind="stable")]  # all but sorted, and so quick
 
 
+def _ascending_in_buckets(weights: np.ndarray, runs: list[slice]) -> np.ndarray:
+    """A sample sort."""
+    sample = np.sort(weights[:: len(weights) // 2000 | 1])
+    splitters = sample[np.linspace(0, len(sample), min(len(runs), 64), False, dtype=int)[1:]]
+
+    def keys_of(records: Columns) -> np.ndarray:
+        keys = np.zeros(len(records[0]), np.uint8)
+        kernels.count_below(frozen(records[0]), splitters, keys)
+        return keys
+
+    def sort(pieces: list[Columns]) -> np.ndarray:
+        values, indices = map(np.concatenate, zip(*pieces, strict=True))
+        with using_workers(1):  # also where ties leave one bucket
+            return indices.take(ascending(values))
+
+    indices = np.arange(len(weights), dtype=np.int32)
+    parts: list[Columns] = [(weights[run], indices[run]) for run in runs]
+    return concatenate(map_buckets(sort, parts, keys_of))
+
+
 def sort_edges(edges: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """New arrays of both, from the least weight to the greatest."""
     order = ascending(weights)
-    if len(runs := bands(len(order))) < 4:
-        return edges.take(order, axis=0), weights.take(order)
-    results = np.empty(edges.shape, edges.dtype), np.empty(len(order), weights.dtype)
-
-    def gather(run: slice) -> None:
-        for source, result in zip((edges, weights), results, strict=True):
-            source.take(order[run], axis=0, out=result[run], mode="clip")
-
-    edges, weights = frozen(edges), frozen(weights)  # or each run would copy them
-    parallel_map(gather, runs)
-    return results
+    return gather(edges, order), gather(weights, order)

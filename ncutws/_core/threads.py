@@ -3,15 +3,15 @@
 import contextlib
 import functools
 import itertools
+import math
 import os
 import sys
 import threading
-import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +20,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 BAND_PIXELS = 1 << 17  # a band and its scratch arrays stay in the cache
+_CORES = os.cpu_count() or 1
+_MANY_WORKERS, _MANY_ITEMS = 3, 1 << 16
+_LEAST_SHARE = 1 << 15  # pixels that are worth waking a thread for
 _QUOTA_FILES = (
     ("sys/fs/cgroup", ["cpu.max"]),
     ("sys/fs/cgroup/cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]),
@@ -32,14 +35,48 @@ np.empty(24 << 20, np.uint8)
 _workers: ContextVar[int | None] = ContextVar("workers", default=None)
 
 
+class _Offer:
+    """Work that an idle helper may join. A future would hold the GIL several times as long."""
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        self.work: Callable[[], None] | None = work
+        self.taken = threading.Lock()
+
+    def withdraw(self) -> None:
+        """Wait for a helper that has begun, but never behind another caller's work."""
+        self.taken.acquire()
+        self.work = None  # the offer may stay in a busy queue, and must not keep the call's arrays
+
+
+def _help(offers: SimpleQueue[_Offer]) -> None:
+    while True:
+        offer = offers.get()
+        if offer.taken.acquire(blocking=False):
+            offer.work()  # type: ignore[misc]
+            offer.taken.release()
+
+
 class _Process:
     """What a forked child must not inherit."""
 
     def __init__(self) -> None:
-        self.pool = ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="ncutws")
+        self.offers: SimpleQueue[_Offer] = SimpleQueue()
+        self.helpers = 0
         self.blas_lock = threading.Lock()
         self.blas_users = 0
         self.blas_limits: dict[Any, Any] = {}
+
+    def offer(self, work: Callable[[], None], count: int) -> list[_Offer]:
+        offers = [_Offer(work) for _ in range(count)]
+        for offer in offers:
+            self.offers.put(offer)
+        # A server's threads may outlive the main one, and then no other can be started.
+        with contextlib.suppress(RuntimeError):
+            for _ in range(min(self.offers.qsize(), _CORES - self.helpers)):
+                self.helpers += 1
+                name = f"ncutws_{self.helpers}"
+                threading.Thread(None, _help, name, (self.offers,), daemon=True).start()
+        return offers
 
 
 _process = _Process()
@@ -99,30 +136,48 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     pending = deque(enumerate(items))
     results: list[Any] = [None] * len(pending)
 
-    def work() -> None:
-        with using_workers(1):
-            try:
-                while True:
-                    try:
-                        index, item = pending.popleft()
-                    except IndexError:
-                        return
-                    results[index] = function(item)
-            finally:
-                pending.clear()  # after an error or Ctrl-C, the other threads stop too
+    errors: list[BaseException] = []
 
-    futures = []
-    try:
-        for _ in range(helpers):
-            futures.append(_process.pool.submit(_help_with, weakref.ref(work)))
-    except RuntimeError as error:  # a server's threads may outlive the main one, and its pools
-        if "shutdown" not in str(error):
-            raise
+    def work() -> None:
+        token = _workers.set(1)
+        try:
+            while True:
+                try:
+                    index, item = pending.popleft()
+                except IndexError:
+                    return
+                results[index] = function(item)
+        except BaseException as error:
+            pending.clear()  # after an error or Ctrl-C, the other threads stop too
+            errors.append(error)
+        finally:
+            _workers.reset(token)
+
+    offers = _process.offer(work, helpers)
     work()
-    for future in futures:
-        if not future.cancel():  # never wait behind another caller's work
-            future.result()
+    for offer in offers:
+        offer.withdraw()
+    if errors:
+        del errors[1:]
+        raise errors.pop()
     return results
+
+
+def is_worth_sharing(items: int) -> bool:
+    """Whether an algorithm pays that does about twice the work, but shares all of it.
+
+    Where there are two, both give the same result.
+    """
+    return items >= _MANY_ITEMS and worker_count() >= _MANY_WORKERS
+
+
+def shares(count: int, cost: int = 1) -> list[slice]:
+    """One run for each worker, for work whose result does not depend on the split.
+
+    An item may `cost` as much as many pixels.
+    """
+    least = max(1, _LEAST_SHARE // cost)
+    return bands(count, 1, least if count <= least else max(least, -(-count // worker_count())))
 
 
 def spread_if_many(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
@@ -138,7 +193,7 @@ def map_bands(
     function: Callable[..., np.ndarray], *arrays: np.ndarray, halo: int = 0
 ) -> np.ndarray:
     """A function of whole arrays, in bands of their first axis. It may look `halo` rows away."""
-    length, row = len(arrays[0]), max(array[0].size for array in arrays)
+    length, row = len(arrays[0]), max(math.prod(array.shape[1:]) for array in arrays)
     runs = bands(length, row, max(BAND_PIXELS // 2, 6 * halo * row))
 
     def part(run: slice) -> np.ndarray:
@@ -155,19 +210,15 @@ def map_bands(
 
 
 def concatenate(arrays: Sequence[np.ndarray]) -> np.ndarray:
-    """`np.concatenate` of arrays of one type. Threads share the copying and the page faults."""
+    """`np.concatenate` of arrays of one type, or the only one. Threads share the page faults."""
+    if len(arrays) == 1:
+        return arrays[0]
     stops = list(itertools.accumulate(map(len, arrays)))
     if stops[-1] < 4 * BAND_PIXELS:
         return np.concatenate(arrays)
     result = np.empty((stops[-1], *arrays[0].shape[1:]), arrays[0].dtype)
     parallel_map(lambda pair: np.copyto(*pair), zip(np.split(result, stops), arrays, strict=False))
     return result
-
-
-def _help_with(reference: weakref.ref[Callable[[], None]]) -> None:
-    """A cancelled helper stays in a busy pool's queue, where it must not keep the call's arrays."""
-    if work := reference():
-        work()
 
 
 def side_by_side(*jobs: Callable[[], Any], worthwhile: bool = True) -> list[Any]:

@@ -1,8 +1,14 @@
 """Rainfall, borders, sums over regions and flooding: the other half of the pixel interface."""
 
-from ncutws.basins._borders import Borders, exact_in_float64, find_borders, find_saddles
+from ncutws.basins._borders import (
+    Borders,
+    exact_in_float64,
+    find_borders,
+    find_saddles,
+    merge_contacts,
+)
 from ncutws.basins._cracks import Cracks, list_faces
-from ncutws.basins._flooding import dissolve_basins, find_pixels, separate_labels, split_basins
+from ncutws.basins._flooding import dissolve_basins, separate_labels, split_basins
 from ncutws.basins._measures import DIRECTIONS, Measures, measure_shapes
 from ncutws.basins._pieces import Pieces
 from ncutws.basins._rainfall import face_basins, find_basins, rainfall
@@ -32,13 +38,13 @@ __all__ = [
     "find_basins",
     "find_borders",
     "find_boxes",
-    "find_pixels",
     "find_saddles",
     "layers",
     "list_faces",
     "local_labels",
     "measure_regions",
     "measure_shapes",
+    "merge_contacts",
     "rainfall",
     "separate_labels",
     "split_basins",

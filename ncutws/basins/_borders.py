@@ -1,6 +1,5 @@
 """The borders between regions, and their saddles. Arguments are trusted."""
 
-import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,7 +7,14 @@ import numpy as np
 
 from ncutws._core.checks import frozen
 from ncutws._core.grid import Grid
-from ncutws._core.grouping import distinct_edges, minimum_by, sort_edges, sum_by
+from ncutws._core.grouping import (
+    Columns,
+    distinct_edges,
+    map_buckets,
+    minimum_by,
+    sort_edges,
+    sum_by,
+)
 from ncutws._core.threads import bands, concatenate, parallel_map
 from ncutws.basins._kernels.adjacency import (
     RECENT_BITS,
@@ -18,7 +24,7 @@ from ncutws.basins._kernels.adjacency import (
     record_saddles,
 )
 
-Records = list[np.ndarray]  # of contacts: packed nodes, faces, least height, sum of heights
+Records = Columns  # of contacts: packed nodes, faces, least height, sum of heights
 
 _RANGE_NODES = 1 << 14  # whose edges are merged at a time, in the cache
 _NO_RECORDS: Records = [np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0), np.empty(0)]
@@ -54,8 +60,9 @@ def find_borders(
     room = min(1 << 16, labels.size // 2) + len(later) * shape[2] + 1
     measured = 0 if relief is None else room
 
-    def record(rows: slice) -> list[list[np.ndarray]]:
-        parts, row = [], rows.start
+    def record(rows: slice) -> list[Records]:
+        parts: list[Records] = []
+        row = rows.start
         listed, indices = contact_scratch(shape[2]), np.empty(shape[2], np.int32)
         while row < rows.stop:
             records = (
@@ -80,35 +87,26 @@ def find_borders(
         )
     parts = [part for parts in recorded for part in parts]
     del recorded
+    return merge_contacts(parts, count, relief is not None)
+
+
+def merge_contacts(parts: list[Records], count: int, has_heights: bool) -> Borders:
+    """One edge for all the records of a pair of nodes. The parts are used up."""
     if count < 2 * _RANGE_NODES:
-        return _merged(parts, relief is not None)
-    # Each range of nodes gets the records whose lower node is in it, still in their order.
+        return _merged(parts, has_heights)
+    # Each range of nodes gets the records whose lower node is in it.
     shift = max(_RANGE_NODES.bit_length() - 1, count.bit_length() - 8)
-    dealt = parallel_map(lambda part: _dealt(part, shift), parts)
-    del parts
-    ranges = [[each[key] for each in dealt if key in each] for key in sorted(set().union(*dealt))]
-    del dealt
-    ranges = ranges or [[_NO_RECORDS]]
-    found = parallel_map(lambda own: _merged(own, relief is not None), ranges)
-    edges, lengths, *columns = zip(*found, strict=True)
-    measures = (None, None) if relief is None else map(concatenate, columns)
+    found = map_buckets(
+        lambda own: _merged(own, has_heights),
+        parts,
+        lambda records: (unpack_pairs(records[0])[:, 0] >> shift).astype(np.uint8),
+    )
+    edges, lengths, *columns = zip(*found or [_merged([_NO_RECORDS], has_heights)], strict=True)
+    measures = map(concatenate, columns) if has_heights else (None, None)
     return Borders(concatenate(edges), concatenate(lengths), *measures)
 
 
-def _dealt(records: Records, shift: int) -> dict[int, Records]:
-    keys = (unpack_pairs(records[0])[:, 0] >> shift).astype(np.uint8)
-    order = keys.argsort(kind="stable")
-    columns = [column.take(order) if len(column) else column for column in records]
-    starts = keys.take(order).searchsorted(np.arange(257)).tolist()
-    return {
-        key: [column[start:stop] for column in columns]
-        for key, (start, stop) in enumerate(itertools.pairwise(starts))
-        if start < stop
-    }
-
-
 def _merged(parts: list[Records], has_heights: bool) -> Borders:
-    """One edge for all the records of a pair. The parts are used up."""
     pairs, faces, lowest, totals = map(np.concatenate, zip(*parts, strict=True))
     parts.clear()
     ends = unpack_pairs(pairs)

@@ -3,12 +3,10 @@
 These functions redraw `basins` in place, and trust their arguments.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ncutws._core.grid import Grid
-from ncutws._core.grouping import ascending, minimum_by
+from ncutws._core.grouping import ascending, find_indices, minimum_by
 from ncutws._core.threads import bands, parallel_map, using_workers
 from ncutws.basins._kernels import pools as kernels
 from ncutws.basins._kernels.lines import draw_lines, flag_rims
@@ -102,14 +100,6 @@ def _whole_pools(inlets: np.ndarray, parts: int) -> list[np.ndarray]:
     return np.split(inlets, np.searchsorted(inlets, firsts[1:]))
 
 
-def find_pixels(flags_of: Callable[[slice], np.ndarray], size: int) -> np.ndarray:
-    """Flat indices of the pixels that pass a test, which sees one run of them at a time."""
-    found = parallel_map(
-        lambda run: flags_of(run).nonzero()[0] + run.start, bands(size, 1, 1 << 19)
-    )
-    return np.concatenate(found, dtype=np.int32)
-
-
 def separate_labels(
     grid: Grid, relief: np.ndarray, labels: np.ndarray, markers: np.ndarray
 ) -> None:
@@ -124,7 +114,7 @@ def separate_labels(
         apart = (flat[first] != flat[second]) & (flat[first] != 0) & (flat[second] != 0)
         flags[first[apart]] = flags[second[apart]] = 1
     flags[markers] *= 2
-    rims = find_pixels(lambda run: flags[run] != 0, flat.size)
+    rims = find_indices(lambda run: flags[run] != 0, flat)
     rims = rims[ascending(relief.reshape(-1)[rims])]
     rims = np.concatenate([rims[flags[rims] == 2], rims[flags[rims] == 1]])
     draw_lines(grid.neighbours, flat, np.column_stack([rims, rims]))

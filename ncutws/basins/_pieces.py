@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ncutws._core._kernels.union_find import number_sets
 from ncutws._core.checks import frozen
 from ncutws._core.grid import Grid
+from ncutws._core.sets import number_sets
 from ncutws._core.threads import bands, parallel_map
 from ncutws.basins._kernels.pieces import join_runs, paint_runs
 
@@ -39,10 +39,11 @@ class Pieces(NamedTuple):
         starts = np.concatenate([*found, [flat.size]])
         values = flat.take(starts[:-1]).astype(np.int64) - background
         firsts = starts.searchsorted(np.arange(0, flat.size + 1, width))
-        parent, sets = np.arange(len(values), dtype=np.int32), np.empty(len(values), np.int32)
+        parent = np.arange(len(values), dtype=np.int32)
         earlier = frozen(grid.rows[grid.rows[:, :2] @ (3, 1) < 0])
         join_runs(starts, values, firsts, grid.solid, earlier, parent)
-        is_piece = np.zeros(number_sets(parent, sets), bool)
+        sets, count = number_sets(parent)
+        is_piece = np.zeros(count, bool)
         is_piece[sets] = values != 0
         numbers = np.cumsum(is_piece, dtype=np.int32)
         return cls(array.shape, starts, (numbers * is_piece).take(sets), int(numbers[-1]))

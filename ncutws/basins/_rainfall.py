@@ -10,18 +10,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._core._kernels.union_find import number_sets, union_pairs
+from ncutws._core._kernels.union_find import join_pairs
 from ncutws._core.checks import Periodic, as_relief, frozen
 from ncutws._core.grid import Grid, as_slices, walled
-from ncutws._core.grouping import relabel
+from ncutws._core.grouping import find_indices, relabel
+from ncutws._core.sets import number_sets
 from ncutws._core.threads import bands, parallel_map, using_workers, worker_count
-from ncutws.basins._flooding import find_pixels
 from ncutws.basins._kernels.rainfall import descend, drain, join_pits, open_diagonals, renumber
 from ncutws.basins._kernels.seams import drain_pixels
 
 _NO_MASK = frozen(np.zeros(0, bool))
 _BAND_PIXELS = 1 << 19
 _LEAST_BAND_PIXELS = 1 << 15  # below this a second thread costs more than it saves
+_JOINED_SINKS = 1 << 17  # are worth another thread
 _LEAST_BAND_SLICES = 12  # thinner bands are mostly seam
 
 
@@ -94,13 +95,13 @@ def _drain_across_faces(relief: np.ndarray, labels: np.ndarray, count: int, grid
     for axis in np.flatnonzero(grid.periodic):
         redone[labels.take([0, -1], axis)] = True
     redone[0], flat = False, labels.reshape(-1)
-    pixels = find_pixels(lambda run: redone[flat[run]], flat.size)
+    pixels = find_indices(lambda run: redone[flat[run]], flat)
     numbers = np.cumsum(~redone, dtype=np.int32) - np.int32(1)
     relabel(labels, numbers, out=labels)
     flat[pixels] = -1 - np.arange(len(pixels), dtype=np.int32)
-    parent, found = np.empty((2, len(pixels)), np.int32)
+    parent = np.empty(len(pixels), np.int32)
     drain_pixels(grid.neighbours, frozen(relief).reshape(-1), flat, pixels.copy(), parent)
-    added = number_sets(parent, found)
+    found, added = number_sets(parent)
     flat[pixels] = found + numbers[-1] + 1
     return int(numbers[-1]) + added
 
@@ -180,19 +181,27 @@ def _join_bands(drained: list[_Band], sinks: np.ndarray) -> tuple[np.ndarray, in
         band.first_pit, total = total, total + len(band.pits)
     for band in drained:
         band.first_exit, total = total, total + band.exit_count
-    parent = np.arange(total, dtype=np.int32)
-    for band in drained:
+    parent, exits = np.empty(total, np.int32), drained[0].first_exit
+
+    def enter(band: _Band) -> None:
         np.add(band.pits, band.first_pit, out=parent[band.first_pit :][: len(band.pits)])
         parent[band.first_pit] = 0
-    for upper, lower in itertools.pairwise(drained):
+        own = band.first_exit, band.first_exit + band.exit_count
+        parent[slice(*own)] = np.arange(*own, dtype=np.int32)
+
+    def sew(seam: tuple[_Band, _Band]) -> None:
+        upper, lower = seam
         last, first = sinks[upper.rows.stop - 1].reshape(-1), sinks[lower.rows.start].reshape(-1)
         ends = (
             upper.node(np.concatenate([last, upper.below])),
             lower.node(np.concatenate([lower.above, first])),
         )
-        union_pairs(parent, frozen(np.stack(ends, axis=1)))
-    numbers = np.empty_like(parent)
-    count, exits = number_sets(parent, numbers), drained[0].first_exit
+        join_pairs((0, len(ends[0])), parent, frozen(np.stack(ends, axis=1)))
+
+    with using_workers(min(worker_count(), 1 + total // _JOINED_SINKS)):
+        parallel_map(enter, drained)
+        parallel_map(sew, itertools.pairwise(drained))
+    numbers, count = number_sets(parent)
     # Unused exits are sets too, and the outside of the mask is the first.
     return numbers, int(numbers[:exits].max()) if exits < total else count - 1
 

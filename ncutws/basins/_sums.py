@@ -6,7 +6,7 @@ import numpy as np
 
 from ncutws._core.checks import frozen
 from ncutws._core.grid import as_slices
-from ncutws._core.grouping import relabel
+from ncutws._core.grouping import relabel, sum_in_bands
 from ncutws._core.image import Image
 from ncutws._core.threads import bands, parallel_map, worker_count
 from ncutws.basins._kernels.sums import (
@@ -26,9 +26,14 @@ def sum_pixels(
     zero: float = 0,
 ) -> np.ndarray:
     """For the labels 1..count, their areas or their sums of ``values * unit - zero``, as floats."""
-    sums, flat = np.zeros(count + 1), None if values is None else frozen(values).reshape(-1)
-    add_pixels(frozen(labels).reshape(-1), flat, float(zero), float(unit), sums)
-    return sums[1:]
+    flat = frozen(labels).reshape(-1)
+    heights = None if values is None else frozen(values).reshape(-1)
+
+    def add(run: slice, first: int, sums: np.ndarray) -> None:
+        own = None if heights is None else heights[run]
+        add_pixels(flat[run], own, first, (float(zero), float(unit)), sums)
+
+    return sum_in_bands(add, flat, count + 1, float)[1:]
 
 
 def sum_channels(

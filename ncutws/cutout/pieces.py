@@ -7,9 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from ncutws._core.checks import frozen
-from ncutws._core.grouping import sum_by
+from ncutws._core.grouping import find_indices, sum_by
 from ncutws._core.image import Image
-from ncutws.basins import find_pixels
 from ncutws.features import bulk_range, to_lab
 from ncutws.hierarchy import Hierarchy
 
@@ -49,7 +48,7 @@ class Pieces:
         flat, is_seen = tree.basins.reshape(-1), np.zeros(self.count + 1, bool)
         is_seen[self.table[flat[pixels]]] = is_seen[-1] = True
         is_missed = ~is_seen[self.table]
-        missed = find_pixels(lambda run: is_missed.take(flat[run]), flat.size)
+        missed = find_indices(lambda run: is_missed.take(flat[run]), flat)
         pixels = np.append(pixels, missed[np.unique(flat[missed], return_index=True)[1]])
         pixels = pixels[flat[pixels] > 0]
         return *np.divmod(pixels, self.shape[1]), self.table[flat[pixels]]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ncutws._core import checks
-from ncutws.basins import find_pixels
+from ncutws._core.grouping import find_indices
 
 OBJECT, BACKGROUND = 1, 2
 Box = tuple[int, int, int, int]
@@ -41,7 +41,7 @@ def _strokes(scribbles: Any, shape: tuple[int, ...]) -> np.ndarray:
     array = checks.as_numbers(scribbles, "scribbles")
     checks.check_shape(array.shape, shape, "scribbles")
     flat = array.reshape(-1)
-    pixels = find_pixels(lambda run: flat[run] != 0, flat.size)
+    pixels = find_indices(lambda run: flat[run] != 0, flat)
     return np.array([*np.divmod(pixels, shape[1]), _marks(flat[pixels], "scribbles")], np.intp)
 
 

@@ -107,6 +107,9 @@ def bulk_range(values: np.ndarray) -> tuple[float, float]:
     for _ in range(2):
         ignored = int(_TAIL * len(ordered))
         low, high = float(ordered[ignored]), float(ordered[-1 - ignored])
+        margin = _FENCE * (high - low)
+        if low - margin <= float(ordered[0]) and float(ordered[-1]) <= high + margin:
+            break
         floor, ceiling = _fences(np.float64(low), np.float64(high), _FENCE, ordered.dtype)
         ordered = ordered[ordered.searchsorted(floor) : ordered.searchsorted(ceiling, "right")]
         if not len(ordered):  # rounding, in 64-bit integers
@@ -259,8 +262,11 @@ def _fences(low: Any, high: Any, spans: float, dtype: Any) -> tuple[Any, Any]:
 def _has_outliers(
     low: np.ndarray, high: np.ndarray, extremes: tuple[Any, Any], spans: float = _FENCE
 ) -> bool:
-    floor, ceiling = _fences(low, high, spans, np.dtype(float))
-    return not (floor.max() <= extremes[0] and extremes[1] <= ceiling.min())
+    return math.isinf(extremes[0]) or not all(
+        least - spans * (most - least) <= float(extremes[0])
+        and float(extremes[1]) <= most + spans * (most - least)
+        for least, most in zip(low.tolist(), high.tolist(), strict=True)
+    )
 
 
 def _judge(

@@ -1,15 +1,17 @@
 """Graphs of regions, as arrays of edges: building, contracting, linking and flooding them."""
 
-from ncutws.graph._edges import components, edges_within, neighbour_lists, sum_around
+from ncutws._core.sets import components
+from ncutws.graph._edges import edges_within, neighbour_lists, sum_around
 from ncutws.graph._flooding import dynamics, spanning_saddles, spread_labels, water_levels
+from ncutws.graph._large_linkage import link_basins
 from ncutws.graph._linkage import (
     absorb_small,
     average_linkage,
-    child_sums,
-    link_basins,
     lowest_common_ancestors,
     merge_children,
+    merge_roots,
     otsu_level,
+    side_sums,
     single_linkage,
     sink_small_regions,
 )
@@ -24,7 +26,6 @@ __all__ = [
     "absorb_small",
     "average_linkage",
     "build_graph",
-    "child_sums",
     "components",
     "contact_areas",
     "dynamics",
@@ -33,11 +34,13 @@ __all__ = [
     "lowest_common_ancestors",
     "measure_labels",
     "merge_children",
+    "merge_roots",
     "neighbour_lists",
     "otsu_level",
     "over_labelled_frames",
     "region_graph",
     "region_table",
+    "side_sums",
     "single_linkage",
     "sink_small_regions",
     "spanning_saddles",

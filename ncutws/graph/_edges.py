@@ -5,8 +5,8 @@ These trust their arguments: the public functions validate first.
 
 import numpy as np
 
-from ncutws._core._kernels.union_find import number_sets, union_pairs
 from ncutws._core.checks import frozen
+from ncutws._core.grouping import sum_in_bands
 from ncutws._core.threads import bands, parallel_map
 from ncutws.graph._kernels import edges as kernels
 
@@ -15,26 +15,19 @@ _MOST_PAIRS, _MOST_PAIRS_A_NODE = 20_000_000, 300
 
 def sum_around(edges: np.ndarray, values: np.ndarray, nodes: int) -> np.ndarray:
     """For each node, the sum of the values of its edges."""
-    result = np.zeros(nodes, values.dtype)
-    kernels.add_at_ends(result, frozen(edges, np.int32), frozen(values))
-    return result
+    edges, values = frozen(edges, np.int32), frozen(values)
 
+    def add(run: slice, first: int, sums: np.ndarray) -> None:
+        kernels.add_at_ends(sums, first, edges[run], values[run])
 
-def components(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, int]:
-    """Each node's connected component, numbered from 0 by first node, and their count."""
-    parent, numbers = np.arange(nodes, dtype=np.int32), np.empty(nodes, np.int32)
-    union_pairs(parent, frozen(edges, np.int32))
-    return numbers, number_sets(parent, numbers)
+    return sum_in_bands(add, edges, nodes, values.dtype)
 
 
 def neighbour_lists(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Compressed rows: where each node's list starts, its neighbours, and the edges to them."""
     if len(edges) >= 2**30:
         raise ValueError(f"the graph is too large: it has {len(edges):,} edges")
-    starts = np.zeros(nodes + 2, np.int32)
-    neighbours, through = np.empty((2, 2 * len(edges)), np.int32)
-    kernels.list_neighbours(frozen(edges, np.int32), starts, neighbours, through)
-    return starts[:-1], neighbours, through
+    return kernels.list_neighbours(frozen(edges, np.int32), int(nodes))
 
 
 def edges_within(edges: np.ndarray, nodes: int, order: int) -> np.ndarray:

@@ -8,10 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ncutws._core.checks import frozen
+from ncutws._core.device import beside, launch, namespace, pick
 from ncutws._core.grid import Grid
-from ncutws._core.grouping import sort_edges
+from ncutws._core.grouping import gather, sort_edges
 from ncutws.basins import find_saddles
+from ncutws.graph._hanging import is_worth_shrinking, shrink_graph
 from ncutws.graph._kernels.flooding import measure_dynamics, spread_seeds
+from ncutws.graph._kernels.hanging import flood_from_roots
 from ncutws.graph._linkage import lowest_common_ancestors, single_linkage
 
 
@@ -21,7 +24,7 @@ def spanning_saddles(
     """The minimum spanning forest of the basins: its edges and saddles, lowest first."""
     edges, saddles = find_saddles(basins, count, relief, grid)
     kept = single_linkage(edges, saddles, count)
-    return edges.take(kept, axis=0), saddles.take(kept)
+    return gather(edges, kept), gather(saddles, kept)
 
 
 class Spread(NamedTuple):
@@ -40,14 +43,32 @@ def spread_labels(edges: np.ndarray, saddles: np.ndarray, seeds: np.ndarray) -> 
     >>> spread_labels(np.array([[0, 1], [1, 2]]), np.array([0.7, 0.2]), np.array([4, 0, 5])).owners
     array([0, 4, 5, 5], dtype=int32)
     """
-    nodes = len(seeds)
-    owners, pools, water = *np.zeros((2, nodes + 1), np.int32), np.zeros(nodes + 1)
-    owners[1:] = seeds
-    result = owners[1:], pools[1:], water[1:]
-    spread_seeds(
-        *sort_edges(frozen(edges, np.int32), saddles), np.arange(nodes, dtype=np.int32), result
-    )
-    return Spread(owners, pools, water)
+    if not is_worth_shrinking(edges):
+        return _spread_in_turn(edges, saddles, seeds)
+    # A node with one lowest way out fills from there, and so shares that neighbour's fate.
+    hung, rest = shrink_graph(edges, saddles, len(seeds), is_seed := seeds != 0)
+    found = _spread_in_turn(rest.edges, pick(saddles, rest.indices), pick(seeds, rest.nodes))
+    found = found._replace(pools=np.append(np.int32(0), rest.nodes + 1)[found.pools])
+    spread, nodes = _seeded(seeds), beside(seeds, rest.nodes)
+    result = spread.owners[1:], spread.pools[1:], spread.water[1:]
+    for table, part in zip(result, found, strict=True):
+        table[nodes] = beside(seeds, part[1:])
+    launch(flood_from_roots, len(seeds), is_seed, hung, result, cost=2)
+    return spread
+
+
+def _seeded(seeds: np.ndarray) -> Spread:
+    xp, size = namespace(seeds), len(seeds) + 1
+    spread = Spread(xp.zeros(size, np.int32), xp.zeros(size, np.int32), xp.zeros(size))
+    spread.owners[1:] = seeds
+    return spread
+
+
+def _spread_in_turn(edges: np.ndarray, saddles: np.ndarray, seeds: np.ndarray) -> Spread:
+    spread, parent = _seeded(seeds), np.arange(len(seeds), dtype=np.int32)
+    result = spread.owners[1:], spread.pools[1:], spread.water[1:]
+    spread_seeds(*sort_edges(frozen(edges, np.int32), saddles), parent, result)
+    return spread
 
 
 def dynamics(merges: np.ndarray, saddles: np.ndarray, floors: np.ndarray) -> np.ndarray:

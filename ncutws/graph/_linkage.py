@@ -9,22 +9,33 @@ Arbeláez's ultrametric contour maps (2006).
 
 import numpy as np
 
-from ncutws._core._kernels.union_find import number_sets
 from ncutws._core.checks import frozen
-from ncutws._core.grouping import ascending, minimum_by, sort_edges, sorted_entries
-from ncutws._core.threads import bands, parallel_map
-from ncutws.graph._edges import components
+from ncutws._core.device import beside, launch, namespace, pick
+from ncutws._core.grouping import ascending, find_indices, gather, sort_edges, sorted_entries
+from ncutws._core.sets import number_sets
+from ncutws._core.threads import bands, map_bands, parallel_map
+from ncutws.graph._hanging import is_worth_shrinking, shrink_graph
 from ncutws.graph._kernels import merging
-from ncutws.graph._summed import BorderGraph
-
-_LARGE_GRAPH, _SPECK = 50_000, 50  # nodes; pixels
-_CORNER_LENGTH = 1e-3  # what a border without a pixel face weighs in an average
+from ncutws.graph._kernels.hanging import flag_edges, list_roots
 
 
 def single_linkage(edges: np.ndarray, weights: np.ndarray, nodes: int) -> np.ndarray:
     """The minimum spanning forest, by rising weight; the earlier edge wins a tie."""
-    kept = np.empty(nodes, np.int32)
-    parent = np.arange(nodes, dtype=np.int32)
+    if not is_worth_shrinking(edges):
+        return _span_in_turn(edges, weights, nodes)
+    (hung, rest), is_kept = (
+        shrink_graph(edges, weights, nodes),
+        namespace(edges).zeros(len(edges), bool),
+    )
+    last = _span_in_turn(rest.edges, pick(weights, rest.indices), len(rest.nodes))
+    is_kept[beside(edges, rest.indices.take(last))] = True
+    launch(flag_edges, nodes, is_kept, hung.through)
+    kept = find_indices(is_kept.__getitem__, is_kept)
+    return gather(kept, ascending(gather(weights, kept)))
+
+
+def _span_in_turn(edges: np.ndarray, weights: np.ndarray, nodes: int) -> np.ndarray:
+    kept, parent = np.empty(nodes, np.int32), np.arange(nodes, dtype=np.int32)
     return kept[: merging.span(frozen(edges, np.int32), ascending(weights), parent, kept)]
 
 
@@ -35,69 +46,45 @@ def average_linkage(
 
     `edges` are distinct and `weights` not negative. Also returns that mean for each merge.
     """
-    count = len(edges)
-    means = weights.astype(np.float32) + np.float32(0)
-    heap = np.full(count + 5, 2**63 - 1, np.int64)
-    tables = (
-        np.full(nodes, -1, np.int32),
-        np.zeros(nodes, np.int32),
-        np.empty(2 * count, np.int32),
-        np.full(2 << count.bit_length(), -1, np.int32),
-        np.empty(count, np.int32),
+    means, lengths = (
+        frozen(weights, np.float32),
+        frozen(lengths, np.result_type(lengths, np.float32)),
     )
-    kept = np.empty(max(0, nodes - until), np.int32)
-    merged = merging.link_by_average(
-        np.array(edges, np.int32, order="C"),
-        np.maximum(lengths, _CORNER_LENGTH, dtype=np.float64),
-        means,
-        means.view(np.int32),
-        (sorted_entries(means)[0], heap),
-        tables,
-        kept,
-    )
-    kept = kept[:merged]
-    return kept, np.maximum.accumulate(means[kept])  # rounding aside, they already rise
+    entries, most = sorted_entries(means)[0], max(0, nodes - until)
+    return merging.link_averages(frozen(edges, np.int32), means, lengths, entries, nodes, most)
 
 
-def link_basins(
-    edges: np.ndarray, weights: np.ndarray, lengths: np.ndarray, areas: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Average linkage as pairs of nodes and their means, which on a large graph need not rise.
+def merge_roots(merges: np.ndarray, nodes: int) -> np.ndarray:
+    """A node that stands for each side of each merge. The second goes on to stand for both.
 
-    There, each speck first merges across its weakest border. That is one sweep, and spares the
-    queue most of its work.
+    Which side that is depends on the workers, so nothing else may depend on it.
     """
-    nodes = len(areas)
-    if nodes < _LARGE_GRAPH:
-        kept, means = average_linkage(edges, weights, lengths, nodes)
-        return edges[kept], means
-    weakest = minimum_by(edges.reshape(-1), np.repeat(weights, 2), nodes)
-    weakest[areas > _SPECK] = -1
-    chosen = np.flatnonzero(
-        (weakest.take(edges[:, 0]) == weights) | (weakest.take(edges[:, 1]) == weights)
-    )
-    first = chosen[single_linkage(edges.take(chosen, axis=0), weights[chosen], nodes)]
-    groups, count = components(edges.take(first, axis=0), nodes)
-    graph = BorderGraph.of(edges, weights, np.maximum(lengths, _CORNER_LENGTH), nodes)
-    graph, indices = graph.contract(groups, count)
-    kept, means = average_linkage(graph.edges, graph.strengths, graph.lengths, count)
-    sources = np.empty(len(graph.edges) + count, np.int32)
-    sources[indices] = np.arange(len(edges), dtype=np.int32)
-    return edges.take(np.append(first, sources[kept]), axis=0), np.append(weights[first], means)
+    if not is_worth_shrinking(merges):
+        return _hang_in_turn(merges, nodes)
+    (hung, rest), roots = shrink_graph(merges, None, nodes), np.empty(merges.shape, np.int32)
+    small, large = rest.nodes.take(_hang_in_turn(rest.edges, len(rest.nodes))).T
+    hung.parents[small], hung.through[small] = large, rest.indices
+    launch(list_roots, nodes, roots, hung, cost=2)
+    return roots
+
+
+def _hang_in_turn(merges: np.ndarray, nodes: int) -> np.ndarray:
+    parent, roots = np.arange(nodes, dtype=np.int32), np.empty(merges.shape, np.int32)
+    merging.hang_by_size(frozen(merges, np.int32), parent, np.ones(nodes, np.int32), roots)
+    return roots
 
 
 def merge_children(merges: np.ndarray, nodes: int) -> np.ndarray:
-    """The two clusters that each merge joins. Nodes are clusters, and merge i makes nodes + i."""
-    parent, children = np.arange(nodes, dtype=np.int32), np.empty(merges.shape, np.int32)
-    if not merging.name_children(frozen(merges, np.int32), parent, parent.copy(), children):
-        raise ValueError("merges must not join two regions that are already one")
+    """The two clusters that each merge joins, rising. Nodes are clusters; merge i is nodes + i."""
+    children = np.empty(merges.shape, np.int32)
+    merging.name_children(merge_roots(merges, nodes), np.arange(nodes, dtype=np.int32), children)
     return children
 
 
 def lowest_common_ancestors(merges: np.ndarray, nodes: int, pairs: np.ndarray) -> np.ndarray:
     """Index of the merge that first joins each pair: -1 for equal nodes, len(merges) if none."""
-    parent, tree = np.arange(nodes, dtype=np.int32), np.full((nodes, 2), len(merges), np.int32)
-    merging.hang_by_size(frozen(merges, np.int32), parent, np.ones(nodes, np.int32), tree)
+    tree = np.full((nodes, 2), len(merges), np.int32)
+    launch(merging.index_forest, len(merges), tree, merge_roots(merges, nodes))
     pairs, result = frozen(pairs, np.int32), np.empty(len(pairs), np.int32)
     parallel_map(
         lambda run: merging.lowest_common_ancestors(tree, len(merges), pairs[run], result[run]),
@@ -106,34 +93,41 @@ def lowest_common_ancestors(merges: np.ndarray, nodes: int, pairs: np.ndarray) -
     return result
 
 
-def child_sums(children: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """(M, 2) sums of the nodes' values over both of each merge's `merge_children`."""
-    sums = np.concatenate([values, np.empty(len(children))])
-    merging.sum_children(children, sums)
-    return sums[children]
+def side_sums(roots: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(2, M) sums of the nodes' values over both sides of each merge, from its `merge_roots`."""
+    sides = np.empty((2, len(roots)))
+    merging.sum_sides(roots, values.astype(np.float64), sides)
+    return sides
 
 
 def absorb_small(edges: np.ndarray, sizes: np.ndarray, least: int) -> np.ndarray:
     """Each node's group, once every group smaller than `least` has joined along its first edge."""
-    parent, groups = np.arange(len(sizes), dtype=np.int32), np.empty(len(sizes), np.int32)
+    parent = np.arange(len(sizes), dtype=np.int32)
     merging.absorb(frozen(edges, np.int32), sizes.astype(np.int64), least, parent)
-    number_sets(parent, groups)
-    return groups
+    return number_sets(parent)[0]
 
 
 def sink_small_regions(
-    merges: np.ndarray, children: np.ndarray, levels: np.ndarray, sizes: np.ndarray
+    merges: np.ndarray, levels: np.ndarray, sizes: np.ndarray, sides: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Lower each merge with a side of size under 1, so that specks do not outlast objects."""
-    smaller = np.minimum(*child_sums(children, sizes).T)
-    return sort_edges(merges, levels * np.sqrt(np.minimum(smaller, 1)))
+    """Lower each merge with a side of size under 1, so that specks do not outlast objects.
+
+    `sides` are the `side_sums` of the sizes, if the caller has them.
+    """
+
+    def sink(levels: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return levels * np.sqrt(np.minimum(np.minimum(one, other), 1))
+
+    if sides is None:
+        sides = side_sums(merge_roots(merges, len(sizes)), sizes)
+    return sort_edges(merges, map_bands(sink, levels, *sides))
 
 
 def otsu_level(merges: np.ndarray, levels: np.ndarray, areas: np.ndarray) -> float:
     """Otsu's threshold (1979) of rising levels, each weighed by the area of its smaller side."""
     if len(levels) < 2:
         return levels.sum() / 2
-    weights = child_sums(merge_children(merges, len(areas)), areas).min(axis=1)
+    weights = np.minimum(*side_sums(merge_roots(merges, len(areas)), areas))
     below, sums = np.cumsum(weights), np.cumsum(weights * levels)
     spread = (sums[-1] * below - sums * below[-1])[:-1] ** 2 / (below * (below[-1] - below))[:-1]
     return float(levels[spread.argmax() :][:2].mean())

@@ -178,7 +178,7 @@ def contact_areas(
     """Only faces of other than the usual area need to be counted again."""
     steps = grid.spacing or (1.0,) * len(grid.shape)
     usual, volume = sorted(steps)[len(steps) // 2], math.prod(steps)
-    areas = borders.lengths * (volume / usual)
+    areas = map_bands(lambda part: part * (volume / usual), borders.lengths)
     for axis, step in enumerate(steps):
         if step != usual:
             edges, faces, _, _ = find_borders(labels, count, None, grid.along(axis))

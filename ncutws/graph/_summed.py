@@ -7,8 +7,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from ncutws._core.checks import frozen
-from ncutws._core.grouping import distinct_edges, relabel, sum_by
-from ncutws.graph._kernels.edges import regroup
+from ncutws._core.grouping import sum_by
+from ncutws.graph._kernels.edges import edges_between
 
 Columns = dict[str, np.ndarray]
 
@@ -31,9 +31,14 @@ class SummedGraph:
 
         An edge within group g gets an index past the last: the number of edges plus g.
         """
-        edges, indices = _edges_between(
-            frozen(self.edges, np.int32), frozen(groups, np.int32), count
-        )
+        groups = frozen(groups, np.int32)
+        edges, indices = edges_between(frozen(self.edges, np.int32), groups, int(count))
+        return self.summed(groups, count, edges, indices), indices
+
+    def summed(
+        self, groups: np.ndarray, count: int, edges: np.ndarray, indices: np.ndarray
+    ) -> Self:
+        """The contracted graph, where its edges and those indices are known."""
         members = np.empty(count, np.int32)
         members[groups] = self.members
         columns = {name: sum_by(groups, getattr(self, name), count) for name in self.NODE_SUMS}
@@ -41,7 +46,7 @@ class SummedGraph:
             sums = sum_by(indices, getattr(self, name), len(edges) + count)
             columns[name] = sums[: len(edges)]
             self._absorb(columns, name, sums[len(edges) :])
-        return type(self)(members, edges, **columns), indices
+        return type(self)(members, edges, **columns)
 
     def _absorb(self, columns: Columns, name: str, inside: np.ndarray) -> None:
         """A subclass may keep the sums over the edges within each group."""
@@ -83,18 +88,6 @@ class BorderGraph(SummedGraph):
     @property
     def strengths(self) -> np.ndarray:
         return self.totals / self.lengths
-
-
-def _edges_between(
-    edges: np.ndarray, groups: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    between, indices = np.empty(edges.shape, np.int32), np.empty(len(edges), np.int32)
-    distinct, merged = distinct_edges(
-        between[: regroup(edges, groups, count, between, indices)], count
-    )
-    del between  # lowers the peak memory
-    loops = np.arange(len(distinct), len(distinct) + count, dtype=np.int32)
-    return distinct, relabel(indices, np.concatenate([loops, merged]), out=indices)
 
 
 def _sort_into_groups(groups: np.ndarray, count: int) -> tuple[np.ndarray, list[int]]:

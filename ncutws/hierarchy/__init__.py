@@ -124,10 +124,13 @@ class Hierarchy(TreeOnBasins):
     def __init__(
         self, basins: ArrayLike, merges: ArrayLike, levels: ArrayLike, default_level: float = 0.5
     ) -> None:
-        labels, given = checks.as_labels(basins, "basins"), np.asarray(basins)
+        labels, given = checks.as_labels(basins, "basins", negative=True), np.asarray(basins)
         if given.flags.writeable and np.may_share_memory(given, labels):
             labels = frozen(labels.copy())  # the caller may go on to edit its own
-        if not 0 < (count := int(labels.max())) <= labels.size:
+        least, count = map(int, checks.ends_of(labels))
+        if least < 0:
+            raise ValueError(f"basins must not be negative, but holds {least}")
+        if not 0 < count <= labels.size:
             raise ValueError(f"basins must be labelled 1..n, but reaches {count}")
         super().__init__(labels, Tree(count, merges, levels), default_level)
 

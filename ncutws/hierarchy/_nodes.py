@@ -42,7 +42,7 @@ class Nodes:
         self._basins, self._tree, self._default_level = basins, tree, default_level
         leaves = tree.n_leaves
         self.parents, self.levels = tree.parents, frozen(np.append(np.zeros(leaves), tree.levels))
-        children = np.sort(merge_children(tree.merges, leaves), axis=1)
+        children = merge_children(tree.merges, leaves)
         self.children = frozen(np.concatenate([np.full((leaves, 2), -1, np.int32), children]))
 
     def __len__(self) -> int:

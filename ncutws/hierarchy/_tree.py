@@ -1,5 +1,6 @@
 """A hierarchy apart from its pixels: a parent array, as in Perret et al., Higra (2019)."""
 
+import functools
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,10 +13,11 @@ from ncutws._core.grouping import label_table
 from ncutws.graph import (
     SummedGraph,
     absorb_small,
-    child_sums,
     components,
     lowest_common_ancestors,
     merge_children,
+    merge_roots,
+    side_sums,
 )
 
 
@@ -49,13 +51,20 @@ class Tree:
         pairs = np.array(merges) if np.size(merges) else np.empty((0, 2), np.int32)
         checks.check_edges(pairs, n_leaves, "merges")
         self.n_leaves, self.merges = n_leaves, frozen(pairs, np.int32)
-        parents = np.arange(n_leaves + len(pairs), dtype=np.int32)
-        parents[merge_children(self.merges, n_leaves)] = parents[n_leaves:, np.newaxis].copy()
-        self.parents, self.levels = frozen(parents), frozen(np.array(levels, np.float64))
+        if components(self.merges, n_leaves)[1] != n_leaves - len(pairs):
+            raise ValueError("merges must not join two regions that are already one")
+        self.levels = frozen(np.array(levels, np.float64))
         checks.check_shape(self.levels.shape, (len(pairs),), "levels")
-        bounded = np.concatenate([(0,), self.levels, (1,)])
-        if not (bounded[:-1] <= bounded[1:]).all():
+        rises = (self.levels[:-1] <= self.levels[1:]).all()
+        if len(pairs) and not (rises and self.levels[0] >= 0 and self.levels[-1] <= 1):
             raise ValueError("levels must lie in [0, 1] and never fall")
+
+    @functools.cached_property
+    def parents(self) -> np.ndarray:
+        parents = np.arange(self.n_leaves + len(self.merges), dtype=np.int32)
+        children = merge_children(self.merges, self.n_leaves)
+        parents[children] = parents[self.n_leaves :, np.newaxis].copy()
+        return frozen(parents)
 
     def cut(self, n_regions: int | None, level: float) -> np.ndarray:
         """The label that each basin's label turns into: for `n_regions`, or else at `level`."""
@@ -87,8 +96,8 @@ class Tree:
         Of the merges that were not made, only those between two large sides then keep a border.
         """
         if n_regions is not None:
-            sides = child_sums(merge_children(self.merges, self.n_leaves), contacts.areas)
-            lasting = np.flatnonzero(sides.min(axis=1) >= min_size)
+            sides = side_sums(merge_roots(self.merges, self.n_leaves), contacts.areas)
+            lasting = np.flatnonzero(sides.min(axis=0) >= min_size)
             most = self.n_leaves - len(self.merges) + len(lasting)
             if n_regions > most:
                 raise ValueError(
@@ -115,8 +124,8 @@ class Tree:
         pieces, _ = components(self.merges, self.n_leaves)
         others = np.unique(pieces, return_index=True)[1][1:]
         merges = np.concatenate([self.merges, np.stack([0 * others, others], axis=1)])
-        children = np.sort(merge_children(merges, self.n_leaves), axis=1)
-        sizes = child_sums(children, np.ones(self.n_leaves)).sum(axis=1)
+        children = merge_children(merges, self.n_leaves)
+        sizes = side_sums(merge_roots(merges, self.n_leaves), np.ones(self.n_leaves)).sum(axis=0)
         return np.column_stack([children, np.append(self.levels, np.ones(len(others))), sizes])
 
 

@@ -9,14 +9,13 @@ from numpy.typing import ArrayLike
 from ncutws._core import checks
 from ncutws._core.checks import Periodic, Spacing
 from ncutws._core.grid import Grid
-from ncutws._core.grouping import minimum_by, relabel
+from ncutws._core.grouping import find_indices, minimum_by, relabel
 from ncutws._core.threads import using_workers
 from ncutws.basins import (
     basin_floors,
     dissolve_basins,
     exact_in_float64,
     find_basins,
-    find_pixels,
     find_saddles,
     separate_labels,
     split_basins,
@@ -104,7 +103,7 @@ def _list_markers(
     array = checks.as_numbers(markers, "markers")
     checks.check_shape(array.shape, shape, "markers")
     flat = array.reshape(-1)
-    indices = find_pixels(lambda run: flat[run] != 0, flat.size)
+    indices = find_indices(lambda run: flat[run] != 0, flat)
     if not len(indices):
         raise ValueError("there are no markers: markers is 0 everywhere")
     if mask is not None and not len(indices := indices[mask.reshape(-1)[indices]]):

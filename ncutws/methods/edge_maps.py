@@ -12,7 +12,7 @@ from ncutws._core.labels import compact_labels
 from ncutws._core.threads import map_bands
 from ncutws.basins import basin_floors, find_basins, find_borders, sum_pixels, without_gaps
 from ncutws.features import extreme_around, gradient, smooth, standardize, without_specks
-from ncutws.graph import dynamics, link_basins, merge_children, otsu_level, sink_small_regions
+from ncutws.graph import dynamics, link_basins, otsu_level, sink_small_regions
 from ncutws.hierarchy import Hierarchy
 
 _SURE = 0.4  # of the highest level: on a clean map, a border above this always stands
@@ -57,8 +57,7 @@ def edge_map_hierarchy(
     areas = sum_pixels(basins, count)
     merges, means = link_basins(borders.edges, weights, borders.lengths, areas)
     heights = dynamics(merges, means.astype(float), floors).clip(0, 1)
-    children = merge_children(merges, count)
-    merges, levels = sink_small_regions(merges, children, heights, areas / _SLIVER)
+    merges, levels = sink_small_regions(merges, heights, areas / _SLIVER)
     return Hierarchy(frozen(basins), merges, levels, _default_level(merges, levels, areas, edges))
 
 

@@ -13,7 +13,7 @@ from ncutws._core.progress import progress_bar
 from ncutws._core.threads import serial_blas
 from ncutws.basins import face_basins, find_basins, measure_regions
 from ncutws.features import MAX_SIGMA, relief_of, smooth, standardize
-from ncutws.graph import RegionGraph, build_graph, link_basins, merge_children, sink_small_regions
+from ncutws.graph import RegionGraph, build_graph, link_basins, sink_small_regions
 from ncutws.hierarchy import Hierarchy
 from ncutws.methods import Request
 from ncutws.ncut import check_options, normalized_cut
@@ -116,6 +116,4 @@ def _merges_within(graph: RegionGraph, regions: np.ndarray) -> tuple[np.ndarray,
         edges, steps / (steps.max(initial=0) or 1), graph.lengths[within], graph.areas
     )
     sizes = graph.areas / usual_min_size(graph)
-    return sink_small_regions(
-        merges, merge_children(merges, graph.n_nodes), means.clip(0, 1), sizes
-    )
+    return sink_small_regions(merges, means.clip(0, 1), sizes)

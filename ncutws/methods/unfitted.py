@@ -3,20 +3,22 @@
 Basins merge by the mean of their borders, as in Arbeláez's ultrametric contour maps (2006).
 """
 
+import functools
+
 import numpy as np
 
 from ncutws._core.checks import frozen
 from ncutws._core.grid import Grid
 from ncutws._core.image import Image
-from ncutws._core.threads import bands, parallel_map
+from ncutws._core.threads import bands, map_bands, parallel_map, side_by_side
 from ncutws.basins import find_basins, find_borders, sum_pixels
 from ncutws.features import relief_of, standardize
 from ncutws.graph import (
     RegionGraph,
     build_graph,
-    child_sums,
     link_basins,
-    merge_children,
+    merge_roots,
+    side_sums,
     sink_small_regions,
     sum_around,
 )
@@ -25,6 +27,7 @@ from ncutws.methods import Request
 
 _SMALL_SHARE = 0.002  # of the image: a smaller region needs a stronger border to stand
 _CONTRAST = 2.1  # level 0.5 is a border this many times stronger than the texture around
+_PARALLEL_NODES = 50_000
 _CREST = 0.35  # the gradient on a step of 1
 
 
@@ -72,15 +75,23 @@ def merge_by_gradient(
     detail: float = 1,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The merges and levels of a `Hierarchy`, from the mean gradient on the basins' borders."""
-    nodes, lengths = len(areas), lengths.astype(np.float64)
+    nodes, lengths = len(areas), map_bands(lambda part: part.astype(float), lengths)
     merges, means = link_basins(edges, strengths, lengths, areas)
-    children = merge_children(merges, nodes)
+    roots = merge_roots(merges, nodes)
     # A flat area has no borders inside, and counts as if it had blank ones.
-    totals = sum_around(edges, strengths * lengths, nodes)
-    extents = np.maximum(sum_around(edges, lengths, nodes), 0.6 * areas)
-    calmer_side = np.minimum(*(child_sums(children, totals) / child_sums(children, extents)).T)
-    usual = 0.5 * (calmer_side + totals.sum() / extents.sum())
-    ratios = means / np.maximum(_CONTRAST * usual, np.finfo(float).tiny)
+    totals = sum_around(edges, map_bands(np.multiply, strengths, lengths), nodes)
+    extents = map_bands(
+        lambda own, area: np.maximum(own, 0.6 * area), sum_around(edges, lengths, nodes), areas
+    )
+    everywhere = totals.sum() / extents.sum()
     sizes = areas / (_SMALL_SHARE * areas.sum() / detail**2)
-    merges, ratios = sink_small_regions(merges, children, ratios, sizes)
-    return merges, 1 - 1 / (1 + ratios)
+    jobs = (functools.partial(side_sums, roots, each) for each in (totals, extents, sizes))
+    sums = side_by_side(*jobs, worthwhile=nodes > _PARALLEL_NODES)
+
+    def contrast(means: np.ndarray, *sides: np.ndarray) -> np.ndarray:
+        usual = 0.5 * (np.minimum(sides[0] / sides[2], sides[1] / sides[3]) + everywhere)
+        return means / np.maximum(_CONTRAST * usual, np.finfo(float).tiny)
+
+    ratios = map_bands(contrast, means, *sums[0], *sums[1])
+    merges, ratios = sink_small_regions(merges, ratios, sizes, sums[2])
+    return merges, map_bands(lambda ratios: 1 - 1 / (1 + ratios), ratios)

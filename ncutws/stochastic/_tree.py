@@ -8,14 +8,14 @@ import numpy as np
 
 from ncutws._core.checks import finite_range, frozen
 from ncutws._core.grid import Grid, as_slices
-from ncutws._core.grouping import ascending
+from ncutws._core.grouping import ascending, gather
 from ncutws._core.threads import bands, parallel_map
 from ncutws.basins import exact_in_float64, find_basins, sum_pixels
 from ncutws.graph import (
-    child_sums,
     components,
     lowest_common_ancestors,
-    merge_children,
+    merge_roots,
+    side_sums,
     spanning_saddles,
 )
 from ncutws.stochastic._kernels import trials as kernels
@@ -71,13 +71,11 @@ def height_scale(relief: np.ndarray, mask: np.ndarray | None) -> tuple[np.float6
 
 def cut_probabilities(tree: SpanningTree, n_markers: int) -> np.ndarray:
     """Franchi and Angulo's equation 2 for each edge of the tree."""
-    sides = child_sums(merge_children(tree.merges, len(tree.masses)), tree.masses).T.copy()
+    sides = side_sums(merge_roots(tree.merges, len(tree.masses)), tree.masses)
     result = np.empty(len(tree.merges), np.float32)
-    if tree.flooded is not None:
-        sides *= tree.flooded
 
     def evaluate(run: slice) -> None:
-        a, b = sides[:, run]
+        a, b = sides[:, run] if tree.flooded is None else sides[:, run] * tree.flooded[run]
         # As (1 - A)(1 - B) - AB(1 - (1 - odds) ** N), nothing cancels, and float32 will do.
         odds = (a * b / np.maximum((1 - a) * (1 - b), 1e-30)).astype(np.float32)
         with np.errstate(divide="ignore"):
@@ -93,8 +91,8 @@ def closed_form(tree: SpanningTree, pairs: np.ndarray, n_markers: int) -> np.nda
     """For each pair of basins, the likeliest cut on the path between them."""
     chances = cut_probabilities(tree, n_markers)
     order = ascending(chances)
-    ancestors = lowest_common_ancestors(tree.merges.take(order, axis=0), len(tree.masses), pairs)
-    return chances.take(order).take(ancestors)
+    ancestors = lowest_common_ancestors(gather(tree.merges, order), len(tree.masses), pairs)
+    return gather(gather(chances, order), ancestors)
 
 
 # Rows of (trial, basin, first merge), and of (trial, basin, basin) that one marker covers.

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ncutws._core._kernels.union_find import number_sets
 from ncutws._core.checks import ChannelAxis, Spacing, check_integer, check_number, frozen
 from ncutws._core.grid import Grid, as_slices
 from ncutws._core.grouping import label_table, relabel
 from ncutws._core.image import Image, ImageLike, as_image, frame_by_frame
+from ncutws._core.sets import number_sets
 from ncutws._core.threads import bands, map_bands, parallel_map, using_workers
 from ncutws.basins import Pieces, find_basins, find_borders, measure_regions
 from ncutws.features import decimate, gradient, standardize, to_lab
@@ -129,11 +129,10 @@ def _merged_basins(image: Image, n: int, compactness: float, pixels: int) -> np.
     )
     rows[:, AREA], rows[:, COLOUR:] = areas / size, means
     rows[:, PLACE : PLACE + ndim] = centres * (steps / (size * steps.prod()) ** (1 / ndim))
-    parent, groups = np.arange(count, dtype=np.int32), np.empty(count, np.int32)
+    parent = np.arange(count, dtype=np.int32)
     scratch = *np.empty((2, len(edges)), np.int32), np.empty(BINS + 1, np.int32)
     merge_evenly(edges, rows, np.float32(_PLACE_WEIGHT * compactness), int(n), scratch, parent)
-    number_sets(parent, groups)
-    return relabel(basins, label_table(groups), out=basins)
+    return relabel(basins, label_table(number_sets(parent)[0]), out=basins)
 
 
 def _colours(image: Image) -> Image:

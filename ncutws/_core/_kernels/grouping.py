@@ -1,8 +1,11 @@
 """Sorting, summing and looking up by index."""
 
+from typing import Any
+
 import numpy as np
 
-from ncutws._core.jit import float_kernel, kernel
+from ncutws._core._kernels.portable import Run, each, lower
+from ncutws._core.jit import float_kernel, inline, kernel, routine
 
 
 @kernel
@@ -13,8 +16,26 @@ def look_up(labels: np.ndarray, table: np.ndarray, result: np.ndarray) -> None:
         result[pixel] = table[min(np.uintp(labels[pixel]), last)]
 
 
-@kernel
-def sort_by_node(
+@routine
+def filled(count: int, value: Any) -> np.ndarray:
+    """`np.full`, which is slow to compile."""
+    result = np.empty(count, type(value))
+    for index in range(count):
+        result[index] = value
+    return result
+
+
+@routine
+def counting(count: int) -> np.ndarray:
+    """An int32 `np.arange`, likewise."""
+    result = np.empty(count, np.int32)
+    for index in range(count):
+        result[index] = index
+    return result
+
+
+@inline
+def _sort_by_node(
     edges: np.ndarray, end: int, order: np.ndarray, starts: np.ndarray, result: np.ndarray
 ) -> None:
     """Stable counting sort of `order` by one end of the edges. `starts` has nodes + 1 zeros."""
@@ -28,8 +49,8 @@ def sort_by_node(
         starts[row] += 1
 
 
-@kernel
-def number_runs(edges: np.ndarray, order: np.ndarray, indices: np.ndarray) -> int:
+@inline
+def _number_runs(edges: np.ndarray, order: np.ndarray, indices: np.ndarray) -> int:
     """Give each edge the number of its run of equal edges in `order`, and return how many."""
     last, low, high = -1, -1, -1
     for index in range(len(order)):
@@ -40,15 +61,22 @@ def number_runs(edges: np.ndarray, order: np.ndarray, indices: np.ndarray) -> in
     return last + 1
 
 
-@kernel
-def scatter_edges(edges: np.ndarray, indices: np.ndarray, result: np.ndarray) -> None:
+@routine
+def list_distinct(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:
+    order, indices = counting(len(edges)), np.empty(len(edges), np.int32)
+    _sort_by_node(edges, np.intp(1), order, filled(nodes + 1, np.int32(0)), indices)
+    _sort_by_node(edges, np.intp(0), indices, filled(nodes + 1, np.int32(0)), order)
+    distinct = np.empty((_number_runs(edges, order, indices), 2), np.int32)
     for edge in range(len(edges)):
         index = np.uintp(indices[edge])
-        result[index, 0], result[index, 1] = edges[edge, 0], edges[edge, 1]
+        distinct[index, 0], distinct[index, 1] = edges[edge, 0], edges[edge, 1]
+    return distinct, indices
 
 
 @kernel
-def add_at(result: np.ndarray, indices: np.ndarray, values: np.ndarray) -> None:
+def sum_at(result: np.ndarray, indices: np.ndarray, values: np.ndarray) -> None:
+    for slot in range(len(result)):
+        result[slot] = 0
     for index in range(len(indices)):
         result[np.uintp(indices[index])] += values[index]
 
@@ -60,21 +88,43 @@ def minimum_at(result: np.ndarray, indices: np.ndarray, values: np.ndarray) -> N
         result[slot] = min(result[slot], values[index])
 
 
+@inline
+def entry_of(weight: Any, index: int) -> Any:
+    """An index, below bits that rank its weight as a float32."""
+    single = np.float32(np.float32(weight) + np.float32(0))  # turns -0 into 0
+    bits = np.int64(single.view(np.int32))
+    return (bits ^ (bits >> 31) & 0x7FFFFFFF) << 32 | index
+
+
 @kernel
 def pack_ranks(weights: np.ndarray, entries: np.ndarray) -> bool:
-    """Each index, below the bits of its weight as float32; return whether none was rounded."""
+    """The `entry_of` each weight; return whether none was rounded."""
     exact = True
     for index in range(len(weights)):
-        single = np.float32(np.float32(weights[index]) + np.float32(0))  # turns -0 into 0
-        bits = np.int64(single.view(np.int32))
-        entries[index] = (bits ^ (bits >> 31) & 0x7FFFFFFF) << 32 | index
-        exact &= single == weights[index]
+        entries[index] = entry_of(weights[index], index)
+        exact &= np.float32(weights[index]) == weights[index]
     return exact
 
 
 @float_kernel
 def sum_rows(rows: np.ndarray, indices: np.ndarray, sums: np.ndarray) -> None:
+    for slot in range(len(sums)):
+        for column in range(sums.shape[1]):
+            sums[slot, column] = 0
     for index in range(len(indices)):
         row, total = rows[index], sums[np.uintp(indices[index])]
         for column in range(len(row)):
             total[column] += row[column]
+
+
+@kernel
+def lower_at(run: Run, result: np.ndarray, indices: np.ndarray, values: np.ndarray) -> None:
+    for index in each(run):
+        lower(result, indices[index], values[index])
+
+
+@kernel
+def count_below(values: np.ndarray, splitters: np.ndarray, counts: np.ndarray) -> None:
+    for splitter in splitters:
+        for index in range(len(values)):
+            counts[index] += splitter < values[index]

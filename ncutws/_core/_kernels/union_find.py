@@ -1,7 +1,10 @@
 """Disjoint sets as a parent array, which starts as ``arange(n)``."""
 
+from typing import Any
+
 import numpy as np
 
+from ncutws._core._kernels.portable import Run, compare_and_swap, each
 from ncutws._core.jit import inline, kernel
 
 
@@ -34,7 +37,7 @@ def union_pairs(parent: np.ndarray, pairs: np.ndarray) -> None:
 
 
 @kernel
-def number_sets(parent: np.ndarray, numbers: np.ndarray) -> int:
+def number_in_turn(parent: np.ndarray, numbers: np.ndarray) -> int:
     """Number the sets from 0 in the order of their roots, and return how many there are."""
     count = 0
     for node in range(len(parent)):
@@ -43,3 +46,44 @@ def number_sets(parent: np.ndarray, numbers: np.ndarray) -> int:
     for node in range(len(parent)):
         numbers[node] = numbers[np.uintp(find(parent, node))]
     return count
+
+
+@inline
+def root_of(parent: np.ndarray, node: Any) -> Any:
+    """`find` for many threads at once. It writes only what changes, so that they can share."""
+    here, above = np.intp(node), np.intp(parent[np.uintp(node)])
+    top = np.intp(parent[np.uintp(above)])
+    while top != above:
+        parent[np.uintp(here)] = top
+        here, above, top = above, top, np.intp(parent[np.uintp(top)])
+    return above
+
+
+@inline
+def join(parent: np.ndarray, first: Any, second: Any) -> None:
+    """`union` for many threads at once, after Jaiganesh and Burtscher (2018)."""
+    first, second = root_of(parent, first), root_of(parent, second)
+    while first != second:
+        low, high = min(first, second), max(first, second)
+        above = compare_and_swap(parent, high, np.int32(high), np.int32(low))
+        first, second = low, low if above == high else root_of(parent, above)
+
+
+@kernel
+def join_pairs(run: Run, parent: np.ndarray, pairs: np.ndarray) -> None:
+    for index in each(run):
+        join(parent, pairs[index, 0], pairs[index, 1])
+
+
+@kernel
+def number_roots(run: Run, numbers: np.ndarray, roots: np.ndarray) -> None:
+    for index in each(run):
+        numbers[np.uintp(roots[index])] = index
+
+
+@kernel
+def copy_from_roots(run: Run, numbers: np.ndarray, parent: np.ndarray) -> None:
+    for node in each(run):
+        root = root_of(parent, node)
+        if root != node:
+            numbers[node] = numbers[np.uintp(root)]

@@ -8,14 +8,20 @@ from ncutws._core.jit import kernel
 
 @kernel
 def add_pixels(
-    labels: np.ndarray, values: np.ndarray | None, zero: float, unit: float, sums: np.ndarray
+    labels: np.ndarray,
+    values: np.ndarray | None,
+    first: int,
+    scale: tuple[float, float],
+    sums: np.ndarray,
 ) -> None:
-    """Add up each label's pixels, or their ``values * unit - zero``."""
-    half = (len(labels) + 1) // 2
+    """For the labels from `first`, add up their pixels, or their ``values * unit - zero``."""
+    half, (zero, unit) = (len(labels) + 1) // 2, scale
     for index in range(len(labels)):
         # Two places in turn, so that one sum need not wait for the last.
         pixel = np.uintp((index >> 1) + half * (index & 1))
-        sums[np.uintp(labels[pixel])] += 1 if values is None else values[pixel] * unit - zero
+        sums[np.uintp(labels[pixel] - first)] += (
+            1 if values is None else values[pixel] * unit - zero
+        )
 
 
 @kernel

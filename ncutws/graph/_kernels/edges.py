@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ncutws._core.jit import kernel
+from ncutws._core._kernels.grouping import filled, list_distinct
+from ncutws._core.jit import inline, kernel, routine
 
 
-@kernel
-def regroup(
+@inline
+def _regroup(
     edges: np.ndarray, groups: np.ndarray, n_groups: int, between: np.ndarray, indices: np.ndarray
 ) -> int:
     """List the edges between groups, and return how many.
@@ -23,18 +24,33 @@ def regroup(
     return count
 
 
-@kernel
-def add_at_ends(result: np.ndarray, edges: np.ndarray, values: np.ndarray) -> None:
+@routine
+def edges_between(
+    edges: np.ndarray, groups: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct edges between groups, and each given edge's index as in `contract`."""
+    between, indices = np.empty((len(edges), 2), np.int32), np.empty(len(edges), np.int32)
+    distinct, merged = list_distinct(
+        between[: _regroup(edges, groups, count, between, indices)], count
+    )
     for edge in range(len(edges)):
-        result[np.uintp(edges[edge, 0])] += values[edge]
-        result[np.uintp(edges[edge, 1])] += values[edge]
+        index = indices[edge]
+        indices[edge] = len(distinct) + index if index < count else merged[index - count]
+    return distinct, indices
 
 
 @kernel
-def list_neighbours(
-    edges: np.ndarray, starts: np.ndarray, neighbours: np.ndarray, through: np.ndarray
-) -> None:
-    """Compressed rows of both directions of each edge. `starts` has nodes + 2 zeros."""
+def add_at_ends(result: np.ndarray, first: int, edges: np.ndarray, values: np.ndarray) -> None:
+    for edge in range(len(edges)):
+        result[np.uintp(edges[edge, 0] - first)] += values[edge]
+        result[np.uintp(edges[edge, 1] - first)] += values[edge]
+
+
+@routine
+def list_neighbours(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Compressed rows of both directions of each edge."""
+    starts = filled(nodes + 2, np.int32(0))
+    neighbours, through = np.empty(2 * len(edges), np.int32), np.empty(2 * len(edges), np.int32)
     for edge in range(len(edges)):
         starts[np.uintp(edges[edge, 0] + 2)] += 1
         starts[np.uintp(edges[edge, 1] + 2)] += 1
@@ -46,6 +62,7 @@ def list_neighbours(
             index = np.uintp(starts[row])
             neighbours[index], through[index] = edges[edge, 1 - end], edge
             starts[row] += 1
+    return starts[:-1], neighbours, through
 
 
 @kernel

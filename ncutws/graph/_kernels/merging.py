@@ -2,8 +2,14 @@
 
 import numpy as np
 
+from ncutws._core._kernels.grouping import filled
+from ncutws._core._kernels.machine import highest_bit, prefetch
+from ncutws._core._kernels.portable import Run, each
 from ncutws._core._kernels.union_find import find, union
-from ncutws._core.jit import inline, kernel
+from ncutws._core.jit import inline, kernel, routine
+
+CORNER_LENGTH = 1e-3  # what a border without a pixel face weighs in an average
+_AHEAD = 16  # merges come by weight, and so from all over the image
 
 
 @kernel
@@ -30,42 +36,53 @@ def absorb(edges: np.ndarray, sizes: np.ndarray, least: int, parent: np.ndarray)
 
 
 @kernel
-def name_children(
-    merges: np.ndarray, parent: np.ndarray, cluster: np.ndarray, children: np.ndarray
-) -> bool:
+def hang_by_size(
+    merges: np.ndarray, parent: np.ndarray, sizes: np.ndarray, roots: np.ndarray
+) -> None:
+    """The roots of the smaller and the larger side of each merge. Their forest is shallow."""
+    for index in range(len(merges)):
+        ahead = np.uintp(min(index + _AHEAD, len(merges) - 1))
+        for node in (merges[ahead, 0], merges[ahead, 1]):
+            prefetch(parent, node)
+            prefetch(sizes, node)
+        one, other = find(parent, merges[index, 0]), find(parent, merges[index, 1])
+        small = other if sizes[np.uintp(one)] > sizes[np.uintp(other)] else one
+        large = one + other - small
+        sizes[np.uintp(large)] += sizes[np.uintp(small)]
+        parent[np.uintp(small)] = large
+        roots[index, 0], roots[index, 1] = small, large
+
+
+@kernel
+def name_children(roots: np.ndarray, cluster: np.ndarray, children: np.ndarray) -> None:
     """The two clusters that each merge joins, where merge i makes cluster n + i.
 
-    `parent` and `cluster` start as ``arange(n)``. Returns False if the merges close a cycle.
+    `cluster` starts as ``arange(n)``.
     """
-    for index in range(len(merges)):
-        first, second = find(parent, merges[index, 0]), find(parent, merges[index, 1])
-        if first == second:
-            return False
-        children[index, 0], children[index, 1] = cluster[first], cluster[second]
-        cluster[union(parent, first, second)] = len(parent) + index
-    return True
+    for index in range(len(roots)):
+        one, other = cluster[np.uintp(roots[index, 0])], cluster[np.uintp(roots[index, 1])]
+        children[index, 0], children[index, 1] = min(one, other), max(one, other)
+        cluster[np.uintp(roots[index, 1])] = len(cluster) + index
 
 
 @kernel
-def sum_children(children: np.ndarray, sums: np.ndarray) -> None:
-    """Given the nodes' values at the start of `sums`, add up each merge's behind them."""
-    first_merge = len(sums) - len(children)
-    for index in range(len(children)):
-        sums[first_merge + index] = sums[children[index, 0]] + sums[children[index, 1]]
+def sum_sides(roots: np.ndarray, totals: np.ndarray, sides: np.ndarray) -> None:
+    """The (2, M) sums over both sides of each merge. `totals` starts with the nodes' values."""
+    for index in range(len(roots)):
+        ahead = np.uintp(min(index + _AHEAD, len(roots) - 1))
+        prefetch(totals, roots[ahead, 0])
+        prefetch(totals, roots[ahead, 1])
+        hung, stays = totals[np.uintp(roots[index, 0])], totals[np.uintp(roots[index, 1])]
+        sides[0, index], sides[1, index] = hung, stays
+        totals[np.uintp(roots[index, 1])] = hung + stays
 
 
 @kernel
-def hang_by_size(
-    merges: np.ndarray, parent: np.ndarray, sizes: np.ndarray, tree: np.ndarray
-) -> None:
-    """A forest of logarithmic depth: for each node, its parent and the merge that hung it there."""
-    for index in range(len(merges)):
-        small, large = find(parent, merges[index, 0]), find(parent, merges[index, 1])
-        if sizes[small] > sizes[large]:
-            small, large = large, small
-        sizes[large] += sizes[small]
-        parent[small] = large
-        tree[small, 0], tree[small, 1] = large, index
+def index_forest(run: Run, tree: np.ndarray, roots: np.ndarray) -> None:
+    """For each hung node, its parent and the merge that hung it there."""
+    for index in each(run):
+        node = np.uintp(roots[index, 0])
+        tree[node, 0], tree[node, 1] = roots[index, 1], index
 
 
 @kernel
@@ -140,8 +157,8 @@ def _hash_or_find(edges: np.ndarray, edge: int, buckets: np.ndarray, chain: np.n
     return -1
 
 
-@kernel
-def link_by_average(
+@inline
+def _link_by_average(
     edges: np.ndarray,
     lengths: np.ndarray,
     weights: np.ndarray,
@@ -202,3 +219,37 @@ def link_by_average(
                     size += 1
             half = upcoming
     return count
+
+
+@routine
+def link_averages(
+    edges: np.ndarray,
+    weights: np.ndarray,
+    lengths: np.ndarray,
+    entries: np.ndarray,
+    nodes: int,
+    most: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `most` steps of average linkage, given the weights' `sorted_entries`."""
+    count, slots = len(edges), 2 << (highest_bit(2 * len(edges) + 1))
+    ends, sizes, means = (
+        np.empty((count, 2), np.int32),
+        np.empty(count),
+        np.empty(count, np.float32),
+    )
+    for edge in range(count):
+        ends[edge, 0], ends[edge, 1] = edges[edge, 0], edges[edge, 1]
+        sizes[edge], means[edge] = max(lengths[edge], CORNER_LENGTH), weights[edge] + np.float32(0)
+    tables = (
+        filled(nodes, np.int32(-1)),
+        filled(nodes, np.int32(0)),
+        np.empty(2 * count, np.int32),
+        filled(slots, np.int32(-1)),
+        np.empty(count, np.int32),
+    )
+    kept, heap = np.empty(most, np.int32), filled(count + 5, np.int64(2**63 - 1))
+    made = _link_by_average(ends, sizes, means, means.view(np.int32), (entries, heap), tables, kept)
+    levels, level = np.empty(made, np.float32), np.float32(0)
+    for index in range(made):
+        level = levels[index] = max(level, means[kept[index]])  # rounding aside, they already rise
+    return kept[:made], levels

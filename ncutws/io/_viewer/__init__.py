@@ -13,9 +13,10 @@ import numpy as np
 
 from ncutws._core.checks import ChannelAxis, frozen
 from ncutws._core.files import PathLike, atomic_write
+from ncutws._core.grouping import find_indices
 from ncutws._core.image import Image, ImageLike, picture_under
 from ncutws._core.threads import side_by_side
-from ncutws.basins import find_pixels, measure_regions
+from ncutws.basins import measure_regions
 from ncutws.draw import as_shown
 from ncutws.hierarchy import Hierarchy, check_cut, check_tree
 from ncutws.io._refusals import TooLargeError
@@ -137,7 +138,7 @@ def _regions(tree: Hierarchy, shown: np.ndarray) -> dict[str, str]:
     areas = nodes.summed(areas)
     colours = np.pad(np.rint(sums / areas.clip(1)[:, np.newaxis]), [(1, 0), (0, 1)])
     colours[1:, 3] = 255
-    ends = find_pixels(lambda run: flat[:-1][run] != flat[1:][run], flat.size - 1)
+    ends = find_indices(lambda run: flat[:-1][run] != flat[1:][run], flat[1:])
     ends = np.append(ends, flat.size - 1)
     arrays = {
         "parents": np.append(0, nodes.parents + 1).astype("<i4"),

@@ -16,7 +16,7 @@ from ncutws._core.image import Image
 from ncutws._core.progress import progress_bar
 from ncutws._core.threads import serial_blas
 from ncutws.features import bulk_range, pyramid, standardize
-from ncutws.graph import merge_children, sink_small_regions
+from ncutws.graph import sink_small_regions
 from ncutws.hierarchy import Hierarchy
 from ncutws.methods import Request
 from ncutws.methods.default.combiner import Table, load_table
@@ -89,8 +89,7 @@ def _merge_and_enlarge(copies: list[Image], progress: bool, recipe: Recipe) -> H
         merges, levels = stages.result()
         if recipe.speck:
             sizes = regions.areas / min(recipe.speck, basins.size / 500)
-            children = merge_children(merges, len(sizes))
-            merges, levels = sink_small_regions(merges, children, levels, sizes.astype(float))
+            merges, levels = sink_small_regions(merges, levels, sizes)
         return enlarge(Hierarchy(frozen(basins), merges, levels), relief, copies)
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ncutws._core.files import PathLike, atomic_write
+from ncutws.methods.default._kernels.stages import score_units
 
 KINDS = ("colour", "grey")
 TABLE = Path(__file__).with_name("combiners.npz")
@@ -19,17 +20,11 @@ class Combiner(NamedTuple):
     output: np.ndarray  # (units,)
     output_bias: np.ndarray
 
-    def activations(self, cues: np.ndarray) -> np.ndarray:
-        units = self.hidden @ cues
-        units += self.hidden_bias
-        return np.maximum(units, 0, out=units)
-
-    def probability(self, activations: np.ndarray) -> np.ndarray:
-        return 0.5 + 0.5 * np.tanh(0.5 * (self.output @ activations + self.output_bias))
-
     def __call__(self, cues: np.ndarray) -> np.ndarray:
         """The chance that a person would draw each border, from (cues, edges) rows."""
-        return self.probability(self.activations(cues))
+        units, chances = self.hidden @ cues, np.empty(cues.shape[1], np.float32)
+        score_units(units, self.hidden_bias, self.output, self.output_bias[0], chances)
+        return chances
 
 
 Table = Mapping[str, Sequence[Combiner]]  # the stages for "colour" and for "grey"

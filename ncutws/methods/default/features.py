@@ -16,19 +16,16 @@ from ncutws.methods.default._kernels import features as kernels
 CHROMA_GAIN = 1.6  # colour differences matter more than Lab's own scale says
 _PARALLEL_PIXELS = 20_000
 
-# Columns of Regions.borders. Each stage adds one with its scores.
-STEPS, CREST, DIRECTION, SCORES = slice(0, 8), 6, slice(8, 10), slice(10, None)
-
 
 @dataclass
 class Regions(SummedGraph):
     NODE_SUMS: ClassVar[tuple[str, ...]] = ("moments", "histograms")
     EDGE_SUMS: ClassVar[tuple[str, ...]] = ("lengths", "borders")
 
-    moments: np.ndarray  # (n, MOMENTS), with the columns named in _kernels.extract_features
+    moments: np.ndarray  # (n, MOMENTS), with the columns named in _kernels.features
     histograms: np.ndarray  # (n, HISTOGRAMS * BINS)
     lengths: np.ndarray
-    borders: np.ndarray  # (E, columns)
+    borders: np.ndarray  # (E, columns), likewise
 
     def __post_init__(self) -> None:
         self.areas = self.moments[:, kernels.AREA].astype(np.float32)
@@ -78,21 +75,17 @@ def extract_features(
 
 def calm_chroma(lab: np.ndarray) -> Image:
     """Fine grain in the chroma is noise: cameras and JPEG record little true detail there."""
-    chroma = lab[::4].transpose(2, 0, 1)[1:]
-    left, middle, right = chroma[..., :-2:4], chroma[..., 1:-1:4], chroma[..., 2::4]
-    bends = np.abs(np.subtract(right, middle, order="C") - (middle - left)).reshape(-1)
-    noise = np.partition(bends, len(bends) // 2)[len(bends) // 2] if lab.shape[1] > 2 else 0
+    bends = np.empty(((len(lab) + 3) // 4, (lab.shape[1] + 1) // 4, 2), np.float32)
+    kernels.list_bends(lab, bends)
+    noise = np.partition(bends.reshape(-1), bends.size // 2)[bends.size // 2] if bends.size else 0
     calm = smooth(Image(frozen(lab), 1, -1, 1, None), 1 + min(5 * float(noise), 1.5))
-    lab[..., 1], lab[..., 2] = calm.pixels[..., 1], calm.pixels[..., 2]
+    kernels.copy_chroma(calm.pixels.reshape(-1, 3), lab.reshape(-1, 3))
     return Image(frozen(lab), 1, -1, 1, None)
 
 
 def _sum_histograms(basins: np.ndarray, count: int, blurs: tuple[np.ndarray, ...]) -> np.ndarray:
-    lights = np.empty((len(blurs), *np.add(basins.shape, 2)), np.float32)
-    for light, blur in zip(lights, blurs, strict=True):
-        light[1:-1, 1:-1] = blur[..., 0]
-    lights[:, 0], lights[:, -1] = lights[:, 1], lights[:, -2]
-    lights[:, :, 0], lights[:, :, -1] = lights[:, :, 1], lights[:, :, -2]
+    lights = np.empty((len(blurs), len(basins) + 2, basins.shape[1] + 2), np.float32)
+    kernels.pad_lights(blurs, lights)
     scratch = np.ones((2, kernels.VOTES, basins.shape[1]), np.float32)
     scratch[1, 5:] = 0.5  # two scales share these histograms
     histograms = np.zeros((count + 1, kernels.HISTOGRAMS * kernels.BINS), np.float32)
@@ -107,13 +100,9 @@ def _sum_borders(
     sums = np.zeros((len(edges), 14), np.float32)
     flat = tuple(blur.reshape(-1, 3) for blur in blurs), tuple(map(np.ravel, slopes))
     kernels.sum_cracks(*flat, width, cracks, indices, sums)
-
-    columns = np.ascontiguousarray(sums.T)
-    (lengths, dx, dy), steps, crests = columns[:3], columns[3:12].reshape(3, 3, -1), columns[12:]
-    chord, staircase = dx * dx + dy * dy, np.abs(dx) + np.abs(dy) + 1
-    stretch = staircase / np.sqrt(chord + staircase)  # a diagonal has a smaller step at each crack
-    lightness = np.abs(steps[:, 0]) * stretch
-    chroma = np.sqrt(steps[:, 1] ** 2 + steps[:, 2] ** 2) * stretch
-    # Doubled angles add up along a straight border, whichever way its pieces face.
-    direction = np.array([dx * dx - dy * dy, 2 * dx * dy]) * (lengths / (chord + 1))
-    return edges, lengths, np.concatenate([lightness, chroma, crests, direction]).T.copy()
+    lengths, borders = (
+        np.empty(len(edges), np.float32),
+        np.empty((len(edges), kernels.SCORES), np.float32),
+    )
+    kernels.describe_cracks(sums, lengths, borders)
+    return edges, lengths, borders

@@ -1,18 +1,15 @@
 """Scoring and merging in turn: each stage sees larger regions, and so more of the picture."""
 
-import dataclasses
+import copy
+import functools
 import math
 
 import numpy as np
 
-from ncutws.graph import (
-    average_linkage,
-    child_sums,
-    components,
-    lowest_common_ancestors,
-    merge_children,
-)
-from ncutws.methods.default.cues import Outlook, describe_borders, describe_scene
+from ncutws._core.checks import frozen
+from ncutws.graph import average_linkage
+from ncutws.methods.default._kernels import stages as kernels
+from ncutws.methods.default.cues import describe_borders, describe_scene
 from ncutws.methods.default.features import Regions
 
 WORKING_PIXELS = 481 * 321
@@ -25,16 +22,21 @@ class Stages:
 
     def __init__(self, regions: Regions) -> None:
         self.regions, self.stage = regions, 0
-        self.groups = np.arange(len(regions), dtype=np.int32)  # each basin's present region
+        self._groups = [regions.members]
         self._scene = describe_scene(regions)
         self._share = max(float(regions.areas.sum()) / WORKING_PIXELS, _LEAST_SHARE)
-        self._outlook: Outlook | None = None
+        self._outlook = np.empty((3, 0), np.float32)
         self._first_merges, self._first_levels = np.empty((0, 2), np.int32), np.empty(0)
         self._poll: _Poll | None = None
 
     @property
     def finished(self) -> bool:
         return self.stage == len(REGIONS_LEFT) or not len(self.regions.edges)
+
+    @property
+    def groups(self) -> np.ndarray:
+        """Each basin's present region."""
+        return functools.reduce(lambda earlier, later: later[earlier], self._groups)
 
     def cues(self) -> np.ndarray:
         table, more = (
@@ -46,26 +48,19 @@ class Stages:
     def advance(self, scores: np.ndarray) -> None:
         regions, nodes = self.regions, len(self.regions)
         kept, levels = average_linkage(regions.edges, scores, regions.lengths, nodes)
-        merges = regions.edges.take(kept, axis=0)
-        made = max(0, nodes - math.ceil(REGIONS_LEFT[self.stage] * self._share))
-        groups, count = components(merges[:made], nodes)
-        scored = np.column_stack([regions.borders, scores * regions.lengths])
-        self.regions, indices = dataclasses.replace(regions, borders=scored).contract(groups, count)
-        indices[indices >= len(self.regions.edges)] = -1
-        self.groups = groups[self.groups]
-
-        ancestors = lowest_common_ancestors(merges, nodes, regions.edges)
-        surviving = np.empty(len(self.regions.edges) + 1, np.intp)
-        surviving[indices] = ancestors
-        sides = child_sums(merge_children(merges, nodes), regions.areas)[surviving[:-1]].T
-        ordered = np.array([np.minimum(*sides), np.maximum(*sides)], np.float32)
-        self._outlook = Outlook(levels[surviving[:-1]], ordered)
-
+        made = min(max(0, nodes - math.ceil(REGIONS_LEFT[self.stage] * self._share)), len(kept))
+        step = kernels.take_step(frozen(regions.edges), regions.areas, kept, levels, made)
+        scored = copy.copy(regions)
+        scored.borders = np.empty((len(scores), regions.borders.shape[1] + 1), np.float32)
+        kernels.append_scores(regions.borders, scores, regions.lengths, scored.borders)
+        self.regions = scored.summed(step.groups, nodes - made, step.edges, step.indices)
+        self._groups.append(step.groups)
+        self._outlook = step.outlook
         if self._poll is None:
-            self._first_merges, self._first_levels = merges[:made], levels[:made]
+            self._first_merges, self._first_levels = step.merges, levels[:made]
             self._poll = _Poll(self.regions)
         else:
-            self._poll.add(scores, levels[ancestors], indices)
+            self._poll.add(scores, step)
         self.stage += 1
 
     def result(self) -> tuple[np.ndarray, np.ndarray]:
@@ -87,18 +82,15 @@ class _Poll:
 
     def __init__(self, regions: Regions) -> None:
         self.edges, self.lengths, self.basins = regions.edges, regions.lengths, regions.members
-        self.open = self.indices = np.arange(len(regions.edges))
+        self.indices = np.arange(len(regions.edges))
         self.local, self.total, self.latest = np.zeros((3, len(regions.edges)))
         self.votes = 0
 
-    def add(self, scores: np.ndarray, levels: np.ndarray, indices: np.ndarray) -> None:
+    def add(self, scores: np.ndarray, step: kernels.Step) -> None:
         if not self.votes:
             self.local[:] = scores
         self.votes += 1
-        self.latest[self.open] = levels[self.indices]
-        self.total[self.open] += levels[self.indices]
-        self.indices = indices[self.indices]
-        self.open, self.indices = self.open[self.indices >= 0], self.indices[self.indices >= 0]
+        kernels.add_votes(step, self.indices, self.latest, self.total)
 
     def link(self) -> tuple[np.ndarray, np.ndarray]:
         blend = (self.local + self.latest) / 4 + self.total / (2 * max(self.votes, 1))

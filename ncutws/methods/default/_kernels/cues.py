@@ -3,15 +3,16 @@
 import numpy as np
 
 from ncutws._core._kernels.machine import greater, lesser
-from ncutws._core.jit import float_kernel, kernel
+from ncutws._core.jit import float_inline, inline
 from ncutws.methods.default._kernels.features import BINS, HISTOGRAMS
 
 _WIDTH = HISTOGRAMS * BINS
+_FLOOR = np.float32(1e-3)  # under a distance, for its logarithm
 
 Lists = tuple[np.ndarray, np.ndarray, np.ndarray]  # from `neighbour_lists`
 
 
-@float_kernel
+@float_inline
 def share_flows(
     lists: Lists, lengths: np.ndarray, scores: np.ndarray, areas: np.ndarray, shares: np.ndarray
 ) -> None:
@@ -27,7 +28,7 @@ def share_flows(
             shares[index] /= total
 
 
-@float_kernel
+@float_inline
 def diffuse(values: np.ndarray, lists: Lists, shares: np.ndarray, result: np.ndarray) -> None:
     """Mix each row of histograms with its neighbours'; it keeps whatever share they leave."""
     starts, neighbours, _ = lists
@@ -46,7 +47,7 @@ def diffuse(values: np.ndarray, lists: Lists, shares: np.ndarray, result: np.nda
                 row[column] += share * one[column] + other_share * other[column]
 
 
-@float_kernel
+@float_inline
 def histogram_distances(
     histograms: np.ndarray, edges: np.ndarray, scratch: tuple[np.ndarray, ...], result: np.ndarray
 ) -> None:
@@ -73,13 +74,13 @@ def histogram_distances(
             total = np.float32(0)
             for index in range(BINS):
                 total += squares[np.uintp(BINS * kind + index)]
-            result[kind, edge] = total
+            result[kind, edge] = total + _FLOOR
         one, other = centres[first], centres[second]
-        result[HISTOGRAMS, edge] = (one[0] - other[0]) ** 2
-        result[HISTOGRAMS + 1, edge] = (one[1] - other[1]) ** 2 + (one[2] - other[2]) ** 2
+        result[HISTOGRAMS, edge] = (one[0] - other[0]) ** 2 + _FLOOR
+        result[HISTOGRAMS + 1, edge] = (one[1] - other[1]) ** 2 + (one[2] - other[2]) ** 2 + _FLOOR
 
 
-@kernel
+@inline
 def continuations(lists: Lists, scores: np.ndarray, marks: np.ndarray, result: np.ndarray) -> None:
     """How a border goes on at its junctions, where a third region meets its two.
 

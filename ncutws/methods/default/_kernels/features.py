@@ -12,6 +12,8 @@ MOMENTS = 16
 AREA, LIGHT, CHROMA_A, CHROMA_B, LIGHT_SQUARED, CHROMA_SQUARED, SLOPE, GRAIN = range(8)
 ROW, COLUMN, ROW_SQUARED, COLUMN_SQUARED, ROW_COLUMN = range(8, 13)
 FRAME = 13
+# Columns of the borders' sums: steps and crests come first. Each stage adds one with its scores.
+CREST, DIRECTION, SCORES = 6, 8, 10
 VOTES = 9  # one for each of L, a and b, then two for each of the other histograms
 _FIRST_BINS = (0, 16, 32, 48, 56, 64, 72, 80, 88)
 
@@ -128,3 +130,53 @@ def sum_cracks(
                 row[3 + 3 * index + channel] += step
         for index in range(2):
             row[12 + index] += max(slopes[index][first], slopes[index][second])
+
+
+@float_kernel
+def describe_cracks(sums: np.ndarray, lengths: np.ndarray, borders: np.ndarray) -> None:
+    """From those sums to the borders' own: steps of lightness and of chroma, crests, direction."""
+    one = np.float32(1)
+    for edge in range(len(sums)):
+        row, border, dx, dy = sums[edge], borders[edge], sums[edge, 1], sums[edge, 2]
+        chord, staircase = dx * dx + dy * dy, abs(dx) + abs(dy) + one
+        stretch = staircase / np.sqrt(
+            chord + staircase
+        )  # a diagonal has a smaller step at each crack
+        for blur in range(3):
+            a, b = row[4 + 3 * blur], row[5 + 3 * blur]
+            border[blur], border[3 + blur] = (
+                abs(row[3 + 3 * blur]) * stretch,
+                np.sqrt(a * a + b * b) * stretch,
+            )
+        lengths[edge], border[CREST], border[CREST + 1] = row[0], row[12], row[13]
+        # Doubled angles add up along a straight border, whichever way its pieces face.
+        border[DIRECTION] = (dx * dx - dy * dy) * (row[0] / (chord + one))
+        border[DIRECTION + 1] = (dx + dx) * dy * (row[0] / (chord + one))
+
+
+@float_kernel
+def pad_lights(blurs: tuple[np.ndarray, ...], lights: np.ndarray) -> None:
+    """The lightness of each blur, in a frame that repeats its edge."""
+    height, width, _ = blurs[0].shape
+    for index in range(len(lights)):
+        for y in range(height + 2):
+            source, row = blurs[index][min(max(y - 1, 0), height - 1)], lights[index, y]
+            for x in range(width):
+                row[x + 1] = source[x, 0]
+            row[0], row[width + 1] = row[1], row[width]
+
+
+@float_kernel
+def list_bends(lab: np.ndarray, bends: np.ndarray) -> None:
+    """The second differences of both chromas, at every fourth pixel of every fourth row."""
+    for y in range(bends.shape[0]):
+        for x in range(bends.shape[1]):
+            for channel in range(2):
+                row = lab[4 * y, 4 * x :, 1 + channel]
+                bends[y, x, channel] = abs((row[2] - row[1]) - (row[1] - row[0]))
+
+
+@float_kernel
+def copy_chroma(source: np.ndarray, target: np.ndarray) -> None:
+    for pixel in range(len(source)):
+        target[pixel, 1], target[pixel, 2] = source[pixel, 1], source[pixel, 2]

@@ -2,48 +2,67 @@
 
 import numpy as np
 
-from ncutws._core._kernels.machine import lesser
+from ncutws._core._kernels.portable import Run, each, lower
 from ncutws._core.jit import kernel
 
 
 @kernel
 def sink_seeds(
-    seeds: np.ndarray, rows: np.ndarray, columns: np.ndarray, relief: np.ndarray
+    run: Run,
+    relief: np.ndarray,
+    seeds: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    stretch: int,
 ) -> None:
-    """Set to -1 each pixel of a larger relief whose row and column in `seeds` hold one."""
-    for y in range(len(rows)):
-        source, row = seeds[rows[y]], relief[y]
-        for x in range(len(columns)):
-            sunk = np.float32(source[columns[x]] != 0)
+    """Set to -1 each pixel of a larger relief whose row and column in `seeds` hold one.
+
+    An item is a `stretch` of a row.
+    """
+    stretches = (len(columns) + stretch - 1) // stretch
+    for item in each(run):
+        y, first = item // stretches, item % stretches * stretch
+        source, row, own = seeds[rows[y]], relief[y, first:], columns[first : first + stretch]
+        for x in range(len(own)):
+            sunk = np.float32(source[own[x]] != 0)
             row[x] = row[x] * (np.float32(1) - sunk) - sunk
 
 
 @kernel
-def vote_seeds(
-    seeds: np.ndarray, basins: np.ndarray, rows: np.ndarray, columns: np.ndarray, votes: np.ndarray
-) -> None:
-    """Majority vote, in one pass, of the seeds whose centre lies in each basin of a larger image.
+def list_ballots(seeds: np.ndarray, basins: np.ndarray, ballots: np.ndarray) -> int:
+    """The basin, seed and length of each run of flat pixels that agree; returns how many."""
+    count, start = 0, 0
+    for pixel in range(1, len(seeds) + 1):
+        at, last = np.uintp(min(pixel, len(seeds) - 1)), np.uintp(pixel - 1)
+        row = ballots[np.uintp(count)]
+        row[0], row[1], row[2] = basins[last], seeds[last], pixel - start
+        ends = (seeds[at] != seeds[last]) | (basins[at] != basins[last]) | (at == last)
+        count += int(ends & (seeds[last] != 0))
+        start += int(ends) * (pixel - start)
+    return count
 
-    A row of `votes` holds the leading seed and its lead.
-    """
-    for y in range(len(seeds)):
-        row = basins[rows[y]]
-        for x in range(len(columns)):
-            seed, vote = seeds[y, x], votes[np.uintp(row[columns[x]])]
-            leader = seed if (vote[1] == 0) & (seed != 0) else vote[0]
-            vote[0] = leader
-            vote[1] += int(seed != 0) * (2 * int(seed == leader) - 1)
+
+@kernel
+def vote_seeds(ballots: np.ndarray, votes: np.ndarray) -> None:
+    """Boyer and Moore's majority vote. A row of `votes` holds the leading seed and its lead."""
+    for index in range(len(ballots)):
+        vote, seed, weight = (
+            votes[np.uintp(ballots[index, 0])],
+            ballots[index, 1],
+            ballots[index, 2],
+        )
+        if seed == vote[0]:
+            vote[1] += weight
+        else:
+            vote[0], vote[1] = seed if weight > vote[1] else vote[0], abs(vote[1] - weight)
 
 
 @kernel
 def mark_insides(
-    padded: np.ndarray, relief: np.ndarray, floors: np.ndarray, seeds: np.ndarray
+    run: Run, padded: np.ndarray, relief: np.ndarray, floors: np.ndarray, seeds: np.ndarray
 ) -> None:
-    """Keep the labels that all eight neighbours share, or else those of a basin's lowest pixels.
-
-    Pixels that were sunk to -1 as seeds at the size before stay seeds.
-    """
-    for y in range(len(seeds)):
+    """For some rows, keep the labels that all eight neighbours share. Those get a floor of -1."""
+    for y in each(run):
         above, row, below, target = padded[y], padded[y + 1], padded[y + 2], seeds[y]
         for x in range(len(target)):
             own = row[x + 1]
@@ -52,11 +71,15 @@ def mark_insides(
                 inside &= (above[x + step] == own) & (below[x + step] == own)
             target[x] = own * inside
         for x in range(len(target)):
-            label = np.uintp(row[x + 1])
-            floors[label] = lesser(
-                floors[label], relief[y, x] if target[x] == 0 else np.float32(-1)
-            )
-    for y in range(len(seeds)):
-        row, target = padded[y + 1, 1:], seeds[y]
+            lower(floors, row[x + 1], relief[y, x] if target[x] == 0 else np.float32(-1))
+
+
+@kernel
+def mark_floors(
+    run: Run, labels: np.ndarray, relief: np.ndarray, floors: np.ndarray, seeds: np.ndarray
+) -> None:
+    """Add the pixels that lie on their floor. Those that were sunk to -1 before stay seeds."""
+    for y in each(run):
+        row, target = labels[y], seeds[y]
         for x in range(len(target)):
             target[x] |= row[x] * (relief[y, x] == floors[np.uintp(row[x])])

@@ -44,7 +44,7 @@ def roughness(sums: np.ndarray) -> tuple[Any, ...]:
     return abs(light), abs(chroma), sums[SLOPE] / sums[AREA], sums[GRAIN] / sums[AREA]
 
 
-@float_kernel
+@float_inline
 def region_traits(
     moments: np.ndarray,
     histograms: np.ndarray,
@@ -81,7 +81,7 @@ def region_traits(
         row[TRAITS], row[TRAITS + 1] = across / votes, down / votes
 
 
-@float_kernel
+@float_inline
 def side_traits(
     edges: np.ndarray,
     traits: np.ndarray,
