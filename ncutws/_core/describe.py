@@ -15,6 +15,7 @@ from ncutws._core.checks import (
     check_shape,
     check_spacing,
 )
+from ncutws._core.device import to_host
 from ncutws._core.picture import Picture, Place, Time, from_samples
 from ncutws._core.threads import bands
 
@@ -186,13 +187,13 @@ def is_alpha(samples: Any) -> bool:
         return False
     last = samples[..., -1]
     strides = (-(-length // _ALPHA_ROWS) for length in last.shape[:-1])
-    values = np.asarray(last[tuple(slice(None, None, stride) for stride in strides)])
+    values = np.asarray(to_host(last[tuple(slice(None, None, stride) for stride in strides)]))
     values = values[~np.isnan(values).all(axis=-1)] if values.dtype.kind == "f" else values
     if not values.size or np.nanmin(values) == np.nanmax(values):
         least, most = (float(each) for each in (np.nanmin(last), np.nanmax(last)))
         if least == most:
             return least != 0 or samples.shape[-1] == 4
-        values = np.asarray(last[(last != values.flat[0]).any(axis=-1)][: _ALPHA_ROWS**2])
+        values = np.asarray(to_host(last[(last != values.flat[0]).any(axis=-1)][: _ALPHA_ROWS**2]))
     top = np.nanmax(values)
     tops = {"f": (1, 255), "b": (1,)}.get(values.dtype.kind, (255, 65535))
     if top not in tops or np.nanmin(values) < 0 or (top == 255 and values.dtype == np.uint16):

@@ -4,6 +4,7 @@ Inside a function that is `on_either_device`, a GPU's arrays are CuPy's. The ste
 interface are then either portable kernels, or `twinned` with a function in a `_cuda` module.
 """
 
+import dataclasses
 import functools
 import importlib
 import inspect
@@ -16,6 +17,7 @@ import numpy as np
 
 from ncutws._core.threads import BAND_PIXELS, bands, parallel_map, shares
 
+Record = TypeVar("Record")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 is_device_call: ContextVar[bool] = ContextVar("is_device_call", default=False)
@@ -39,10 +41,18 @@ def namespace(array: Any) -> Any:
 def to_host(array: Any) -> Any:
     if not is_on_device(array):
         return array
-    return array.detach().cpu().numpy() if hasattr(array, "detach") else array.get()
+    return array.cpu().numpy() if hasattr(array, "cpu") else array.get()
 
 
-def beside(array: Any, table: np.ndarray) -> Any:
+def on_host(record: Record) -> Record:
+    """A frozen dataclass, with all its arrays on the host."""
+    moved = {name: to_host(value) for name, value in vars(record).items() if is_on_device(value)}
+    for array in moved.values():
+        array.setflags(write=False)
+    return dataclasses.replace(cast(Any, record), **moved) if moved else record
+
+
+def beside(array: Any, table: Any) -> Any:
     """A table, on the device of `array`."""
     return namespace(array).asarray(table)
 
@@ -59,10 +69,12 @@ def bands_of(array: Any, item_size: int = 1, band_size: int = BAND_PIXELS) -> li
     )
 
 
-def launch(kernel: Callable[..., None], count: int, first: Any, *rest: Any, cost: int = 1) -> None:
+def launch(
+    kernel: Callable[..., None], count: int, first: Any, *rest: Any, cost: float = 1
+) -> None:
     """Run a portable kernel on `count` items, wherever its `first` array is. See `shares`."""
     if is_on_device(first):
-        _cuda().launch(kernel, count, (first, *rest))
+        _gpu().launch(kernel, count, (first, *rest))
     else:
         runs = shares(count, cost)
         parallel_map(lambda run: kernel((run.start, run.stop), first, *rest), runs)
@@ -70,12 +82,12 @@ def launch(kernel: Callable[..., None], count: int, first: Any, *rest: Any, cost
 
 def twinned(function: Function) -> Function:
     """With an array on a GPU, call the function of that name in the package's `_cuda` instead."""
-    module = f"{function.__module__.rpartition('.')[0]}._cuda"
+    module, name = f"{function.__module__.rpartition('.')[0]}._cuda", function.__name__.lstrip("_")
 
     @functools.wraps(function)
     def wrapper(*given: Any, **options: Any) -> Any:
         if is_device_call.get() and any(is_on_device(getattr(x, "pixels", x)) for x in given):
-            return getattr(importlib.import_module(module), function.__name__)(*given, **options)
+            return getattr(importlib.import_module(module), name)(*given, **options)
         return function(*given, **options)
 
     return cast(Function, wrapper)
@@ -90,14 +102,12 @@ def on_either_device(*names: str) -> Callable[[Function], Function]:
             has_library = "cupy" in sys.modules or "torch" in sys.modules
             if not has_library or not any(map(is_on_device, (*given, *options.values()))):
                 return function(*given, **options)
-            return _cuda().call(
-                function, inspect.signature(function).bind(*given, **options), names
-            )
+            return _gpu().call(function, inspect.signature(function).bind(*given, **options), names)
 
         return cast(Function, wrapper)
 
     return decorate
 
 
-def _cuda() -> Any:
+def _gpu() -> Any:
     return importlib.import_module("ncutws._core.gpu")

@@ -21,14 +21,11 @@ from ncutws._core.threads import (
 Columns = Sequence[np.ndarray]  # of records; one that is left out is empty
 
 
-@twinned
 def relabel(labels: np.ndarray, table: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """``table[labels]`` in one parallel pass, for int32 labels."""
-    result = np.empty(labels.shape, table.dtype) if out is None else out
-    source, target, table = frozen(labels).reshape(-1), result.reshape(-1), frozen(table)
-    parallel_map(
-        lambda run: kernels.look_up(source[run], table, target[run]), bands(source.size, 1, 1 << 19)
-    )
+    result = namespace(labels).empty(labels.shape, table.dtype) if out is None else out
+    source, target = frozen(labels).reshape(-1), result.reshape(-1)
+    launch(kernels.look_up, len(source), source, frozen(table), target, cost=1 / 16)
     return result
 
 
@@ -88,7 +85,7 @@ def distinct_edges(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarra
 
 def label_table(groups: np.ndarray) -> np.ndarray:
     """For `relabel`: from each node's group, counted from 0, to labels. Label 0 stays."""
-    table = np.empty(len(groups) + 1, np.result_type(groups, np.int32))
+    table = namespace(groups).empty(len(groups) + 1, np.result_type(groups.dtype, np.int32))
     table[0] = 0
     np.add(groups, 1, out=table[1:])
     return table

@@ -22,9 +22,10 @@ from ncutws._core.checks import (
     frozen,
 )
 from ncutws._core.describe import describe, stated
+from ncutws._core.device import bands_of, beside, is_on_device, launch
 from ncutws._core.grid import Grid
 from ncutws._core.picture import Picture
-from ncutws._core.threads import bands, parallel_map
+from ncutws._core.threads import parallel_map
 
 _PIXEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.int16, np.float32, np.float64)))
 _SQUARE = 1.05  # pixels whose sides differ by less count as square
@@ -97,7 +98,7 @@ def as_image(
     unit = 1 / (2 ** (8 * pixels.itemsize - (kind == "i")) - 1) if kind in "iu" else 1.0
     pixels = as_pixel_type(pixels)
     if inside is not None and fill:
-        pixels = fill_outside(np.array(pixels, order="C"), inside)
+        pixels = fill_outside(pixels.copy("C"), inside)
     return Image(frozen(pixels), unit, float(low), float(high), inside, picture.spacing)
 
 
@@ -132,8 +133,16 @@ def fill_outside(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Repeat the nearest pixel outside the mask, so that filters see no edge along it."""
     distance = np.where(mask, np.int32(0), np.int32(MAX_INDEX))
     for axis, length in enumerate(mask.shape):
-        split = (math.prod(mask.shape[:axis]), length, -1)
-        spread_nearest(pixels.reshape(*split, pixels.shape[-1]), distance.reshape(split))
+        before, _, after = split = (
+            math.prod(mask.shape[:axis]),
+            length,
+            math.prod(mask.shape[axis + 1 :]),
+        )
+        stretch = 1 if is_on_device(mask) else min(after, 256)
+        arrays = pixels.reshape(*split, pixels.shape[-1]), distance.reshape(split)
+        launch(
+            spread_nearest, before * -(-after // stretch), *arrays, stretch, cost=length * stretch
+        )
     return pixels
 
 
@@ -230,9 +239,9 @@ def binary(samples: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
         def is_plain(rows: slice, channel: np.ndarray = channel, value: Any = high or low) -> bool:
             return bool(((channel[rows] == 0) | (channel[rows] == value)).all())
 
-        if not all(parallel_map(is_plain, bands(len(channel), channel[0].size))):
+        if not all(parallel_map(is_plain, bands_of(channel, channel[0].size))):
             raise ValueError(
                 f"mask holds many values, from {low} to {high}, and so is a grey or label image: "
                 "threshold it first, as in image > t or labels > 0, or find its nuclei"
             )
-    return samples[..., 0] != 0 if samples.shape[-1] == 1 else np.asarray(samples.any(axis=-1))
+    return samples[..., 0] != 0 if samples.shape[-1] == 1 else beside(samples, samples.any(axis=-1))

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from ncutws._core import checks
 from ncutws._core.checks import frozen
+from ncutws._core.device import namespace
 
 
 def compact_labels(labels: ArrayLike, name: str = "labels") -> tuple[np.ndarray, np.ndarray]:
@@ -18,7 +19,9 @@ def compact_labels(labels: ArrayLike, name: str = "labels") -> tuple[np.ndarray,
         array = checks.as_labels(array, name, negative=True)
     low, high = map(int, checks.finite_range(array, name))
     if low >= 0 and high <= array.size:
-        return frozen(array, np.int32), np.arange(high + 1)
+        return frozen(array, np.int32), namespace(array).arange(high + 1)
     values = np.unique(array[array != 0])
     numbers = np.where(array != 0, np.searchsorted(values, array) + 1, 0)
-    return frozen(numbers, np.int32), np.insert(values, 0, 0)
+    return frozen(numbers, np.int32), np.concatenate(
+        [namespace(array).zeros(1, values.dtype), values]
+    )

@@ -171,12 +171,12 @@ def is_worth_sharing(items: int) -> bool:
     return items >= _MANY_ITEMS and worker_count() >= _MANY_WORKERS
 
 
-def shares(count: int, cost: int = 1) -> list[slice]:
+def shares(count: int, cost: float = 1) -> list[slice]:
     """One run for each worker, for work whose result does not depend on the split.
 
     An item may `cost` as much as many pixels.
     """
-    least = max(1, _LEAST_SHARE // cost)
+    least = max(1, int(_LEAST_SHARE / cost))
     return bands(count, 1, least if count <= least else max(least, -(-count // worker_count())))
 
 
@@ -201,7 +201,7 @@ def map_bands(
         found = function(*(array[first : run.stop + halo] for array in arrays))
         return found[run.start - first : run.stop - first]
 
-    if len(runs) == 1:
+    if len(runs) == 1 or not isinstance(arrays[0], np.ndarray):  # a GPU takes its arrays whole
         return function(*arrays)
     sample = part(slice(0, 1))
     result = np.empty((length, *sample.shape[1:]), sample.dtype)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ncutws._core.checks import frozen
+from ncutws._core.device import twinned
 from ncutws._core.grid import Grid
 from ncutws._core.grouping import (
     Columns,
@@ -49,6 +50,7 @@ def unpack_pairs(pairs: np.ndarray) -> np.ndarray:
     return pairs.astype("<i8", copy=False).view("<i4").reshape(-1, 2)
 
 
+@twinned
 def find_borders(
     labels: np.ndarray, count: int, relief: np.ndarray | None = None, grid: Grid | None = None
 ) -> Borders:
@@ -132,6 +134,7 @@ def exact_in_float64(relief: np.ndarray) -> np.ndarray:
     return frozen(np.unique(relief, return_inverse=True)[1].reshape(relief.shape), np.int32)
 
 
+@twinned
 def find_saddles(
     basins: np.ndarray, count: int, relief: np.ndarray, grid: Grid | None = None
 ) -> tuple[np.ndarray, np.ndarray]:

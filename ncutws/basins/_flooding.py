@@ -5,6 +5,7 @@ These functions redraw `basins` in place, and trust their arguments.
 
 import numpy as np
 
+from ncutws._core.device import twinned
 from ncutws._core.grid import Grid
 from ncutws._core.grouping import ascending, find_indices, minimum_by
 from ncutws._core.threads import bands, parallel_map, using_workers
@@ -16,6 +17,7 @@ _PARALLEL_PIXELS = 1 << 13
 _MOST_JOBS = 16
 
 
+@twinned
 def split_basins(
     grid: Grid, relief: np.ndarray, basins: np.ndarray, indices: np.ndarray, pieces: np.ndarray
 ) -> None:
@@ -31,6 +33,7 @@ def split_basins(
     flood.spread(starts | indices[lowest])
 
 
+@twinned
 def dissolve_basins(
     grid: Grid, relief: np.ndarray, basins: np.ndarray, pools: np.ndarray, water: np.ndarray
 ) -> None:
@@ -100,6 +103,7 @@ def _whole_pools(inlets: np.ndarray, parts: int) -> list[np.ndarray]:
     return np.split(inlets, np.searchsorted(inlets, firsts[1:]))
 
 
+@twinned
 def separate_labels(
     grid: Grid, relief: np.ndarray, labels: np.ndarray, markers: np.ndarray
 ) -> None:

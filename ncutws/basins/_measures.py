@@ -1,11 +1,12 @@
 """Measures of each region that can be put together from parts of an image. They count pixels."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ncutws._core.checks import frozen
+from ncutws._core.device import twinned
 from ncutws._core.grid import Grid, as_slices
 from ncutws._core.threads import parallel_map
 from ncutws.basins._kernels.measures import LATER_ROWS, Sums, mark_occupied, measure_runs
@@ -67,6 +68,7 @@ class Measures(NamedTuple):
         )
 
 
+@twinned
 def measure_shapes(
     labels: np.ndarray,
     count: int,
@@ -83,11 +85,7 @@ def measure_shapes(
     if own is not None:
         box[:, grid.solid_axes] = [[part.start for part in own], [part.stop for part in own]]
     values = np.empty((*labels.shape, 0), np.uint8) if pixels is None else pixels
-    shapes = (2, 3), (3,), (4, 4), (len(DIRECTIONS),), (values.shape[-1], 5)
-    kinds = np.int64, np.int64, float, np.int64, float
-    sums = Sums(
-        *(np.zeros((count, *shape), kind) for shape, kind in zip(shapes, kinds, strict=True))
-    )
+    sums = blank_sums(np, count, values.shape[-1])
     layout = box, row_ranges(solid), grid.solid_wraps, _gaps(solid, count, grid.solid_wraps)
     parallel_map(
         lambda run: measure_runs(
@@ -95,9 +93,22 @@ def measure_shapes(
         ),
         label_runs(count, labels.size),
     )
-    counts, totals = sums.moments[:, 0, 0], sums.moments[:, 0, 1:]
-    divisor, shift = np.maximum(counts, 1)[:, np.newaxis], -box[0]
+    shift = -box[0]
     shift[grid.solid_axes] += corner if own is not None else 0
+    return measures_of(sums, shift)
+
+
+def blank_sums(xp: Any, count: int, channels: int) -> Sums:
+    shapes = (2, 3), (3,), (4, 4), (len(DIRECTIONS),), (channels, 5)
+    kinds = np.int64, np.int64, float, np.int64, float
+    return Sums(
+        *(xp.zeros((count, *shape), kind) for shape, kind in zip(shapes, kinds, strict=True))
+    )
+
+
+def measures_of(sums: Sums, shift: np.ndarray) -> Measures:
+    counts, totals = sums.moments[:, 0, 0], sums.moments[:, 0, 1:]
+    divisor = np.maximum(counts, 1)[:, np.newaxis]
     products = sums.moments[:, 1:, 1:] + np.triu(sums.moments[:, 1:, 1:], 1).swapaxes(1, 2)
     first, total, squares, least, greatest = np.moveaxis(sums.values, -1, 0)
     return Measures(

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from ncutws._core._kernels.union_find import join_pairs
 from ncutws._core.checks import Periodic, as_relief, frozen
+from ncutws._core.device import on_either_device, twinned
 from ncutws._core.grid import Grid, as_slices, walled
 from ncutws._core.grouping import find_indices, relabel
 from ncutws._core.sets import number_sets
@@ -26,6 +27,7 @@ _JOINED_SINKS = 1 << 17  # are worth another thread
 _LEAST_BAND_SLICES = 12  # thinner bands are mostly seam
 
 
+@on_either_device("relief", "mask")
 def rainfall(
     relief: ArrayLike,
     *,
@@ -69,6 +71,7 @@ def rainfall(
         return find_basins(heights, inside, Grid.of(heights.shape, connectivity, None, periodic))[0]
 
 
+@twinned
 def find_basins(
     relief: np.ndarray, mask: np.ndarray | None, grid: Grid | None = None
 ) -> tuple[np.ndarray, int]:

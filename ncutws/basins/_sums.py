@@ -5,8 +5,9 @@ import functools
 import numpy as np
 
 from ncutws._core.checks import frozen
+from ncutws._core.device import bands_of, namespace, twinned
 from ncutws._core.grid import as_slices
-from ncutws._core.grouping import relabel, sum_in_bands
+from ncutws._core.grouping import label_table, relabel, sum_in_bands
 from ncutws._core.image import Image
 from ncutws._core.threads import bands, parallel_map, worker_count
 from ncutws.basins._kernels.sums import (
@@ -18,6 +19,7 @@ from ncutws.basins._kernels.sums import (
 )
 
 
+@twinned
 def sum_pixels(
     labels: np.ndarray,
     count: int,
@@ -55,23 +57,27 @@ def measure_regions(
     labels: np.ndarray, image: Image | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Areas, centroids and means of the labels 1..max. Missing labels get zeros."""
-    rows = frozen(labels).reshape(-1, labels.shape[-1])
-    ranges = row_ranges(labels)
-    count = int(ranges[:, 1].max())
-    if count > labels.size:
-        raise ValueError(f"basins must be labelled 1..n without gaps, but reaches {count}")
-    pixels = frozen(np.empty((*labels.shape, 0), np.uint8)) if image is None else image.pixels
-    sums = sum_channels(rows, as_slices(pixels, 1), ranges, range(1, count + 1))
-    areas, axes = np.empty(count, np.int64), slice(1, 4, 4 - labels.ndim)
-    centroids, means = np.empty((count, labels.ndim)), np.empty((count, pixels.shape[-1]))
+    sums, xp = _sum_regions(labels, None if image is None else image.pixels), namespace(labels)
+    count, axes = len(sums), slice(1, 4, 4 - labels.ndim)
+    areas, centroids = xp.empty(count, np.int64), xp.empty((count, labels.ndim))
+    means = xp.empty((count, sums.shape[1] - 4))
 
     def divide(run: slice) -> None:
         areas[run], divisor = sums[run, 0], np.maximum(sums[run, :1], 1)
         np.divide(sums[run, axes], divisor, out=centroids[run])
         np.divide(sums[run, 4:], divisor / (image.unit if image else 1), out=means[run])
 
-    parallel_map(divide, bands(count, 4))
+    parallel_map(divide, bands_of(sums, 4))
     return areas, centroids, means
+
+
+@twinned
+def _sum_regions(labels: np.ndarray, pixels: np.ndarray | None) -> np.ndarray:
+    rows, ranges = frozen(labels).reshape(-1, labels.shape[-1]), row_ranges(labels)
+    if (count := int(ranges[:, 1].max())) > labels.size:
+        raise ValueError(f"basins must be labelled 1..n without gaps, but reaches {count}")
+    pixels = frozen(np.empty((*labels.shape, 0), np.uint8)) if pixels is None else pixels
+    return sum_channels(rows, as_slices(pixels, 1), ranges, range(1, count + 1))
 
 
 def find_boxes(labels: np.ndarray, count: int) -> np.ndarray:
@@ -82,6 +88,7 @@ def find_boxes(labels: np.ndarray, count: int) -> np.ndarray:
     return boxes[1:, :, :: 4 - labels.ndim]
 
 
+@twinned
 def basin_floors(basins: np.ndarray, count: int, relief: np.ndarray) -> np.ndarray:
     """The least height in each basin."""
     labels, heights = frozen(basins).reshape(-1), frozen(relief).reshape(-1)
@@ -113,6 +120,4 @@ def label_runs(count: int, pixels: int) -> list[slice]:
 def without_gaps(labels: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A new array of the labels 1..n, and those of their n or more `values` that are in use."""
     is_used = sum_pixels(labels, len(values)) > 0
-    return relabel(labels, np.append(np.int32(0), np.cumsum(is_used, dtype=np.int32))), values[
-        is_used
-    ]
+    return relabel(labels, label_table(np.cumsum(is_used, dtype=np.int32) - 1)), values[is_used]

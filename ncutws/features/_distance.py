@@ -9,6 +9,7 @@ import numpy as np
 
 from ncutws._core._kernels.lanes import LANES
 from ncutws._core.checks import Periodic, Spacing, frozen
+from ncutws._core.device import on_either_device, twinned
 from ncutws._core.grid import Grid
 from ncutws._core.image import ImageLike, as_binary, frame_by_frame
 from ncutws._core.threads import bands, parallel_map, using_workers
@@ -21,6 +22,7 @@ from ncutws.features._kernels.distance import (
 )
 
 
+@on_either_device("mask")
 @frame_by_frame
 def distance_transform(
     mask: ImageLike,
@@ -58,6 +60,7 @@ def distance_transform(
         return find_distances(inside, grid, min(grid.spacing or (1,)))
 
 
+@twinned
 def find_distances(
     mask: np.ndarray, grid: Grid, factor: float, real: Any = np.float32
 ) -> np.ndarray:
@@ -90,6 +93,7 @@ def find_distances(
     return result
 
 
+@twinned
 def corner_means(values: np.ndarray, grid: Grid) -> np.ndarray:
     """The mean of float32 values round the last corner of each pixel."""
     source, means = frozen(values).reshape(grid.solid), np.empty(grid.solid, np.float32)

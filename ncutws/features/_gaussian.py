@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._core.checks import ChannelAxis, Spacing, check_number, check_span, frozen
+from ncutws._core.device import on_either_device, twinned
 from ncutws._core.image import Image, ImageLike, as_image, frame_by_frame
 from ncutws._core.threads import bands, parallel_map, using_workers
 from ncutws.features._kernels.filters import (
@@ -22,6 +23,7 @@ MAX_SIGMA = 1000
 _KEPT_SIGMA = 0.9  # in the rows kept: wide enough to leave no ripple, and to span eight of them
 
 
+@on_either_device("image", "mask")
 @frame_by_frame
 def gradient(
     image: ImageLike,
@@ -82,10 +84,11 @@ def gaussian_taps(sigma: float, step: float = 1, dtype: type = np.float32) -> np
     return frozen(taps)
 
 
+@twinned
 def smooth(image: Image, sigma: float) -> Image:
     """The image after a Gaussian filter. On a 2-D image, its time does not grow with `sigma`."""
     pixels, steps = image.pixels, image.grid.relative_spacing
-    real, length = _working_type(pixels), image.shape[-1] * image.channels
+    real, length = working_type(pixels), image.shape[-1] * image.channels
     result: np.ndarray = np.empty((*image.shape[:-1], length), real)
     taps = [gaussian_taps(sigma, step, real) for step in steps]
 
@@ -117,14 +120,18 @@ def _gradient_norm(image: Image, sigma: float) -> np.ndarray:
     check_span((image.high - image.low) * image.unit, np.float32)
     if not 1e-10 < max(-image.low, image.high) < 1e10 and image.high > image.low:
         pixels = frozen(pixels, np.float64)  # squares would leave the range of float32
-    steps, real = image.grid.relative_spacing, _working_type(pixels)
-    taps = [gaussian_taps(sigma, step, real) for step in steps]
-    result, rows = np.empty(image.shape, np.float32), np.arange(image.shape[-2])
+    steps, real = image.grid.relative_spacing, working_type(pixels)
+    return _norm_of_slopes(pixels, [gaussian_taps(sigma, step, real) for step in steps], scale)
+
+
+@twinned
+def _norm_of_slopes(pixels: np.ndarray, taps: list[np.ndarray], scale: float) -> np.ndarray:
+    result, rows = np.empty(pixels.shape[:-1], np.float32), np.arange(pixels.shape[-3])
     _filter(pixels, taps, lambda *arguments: gradient_rows(*arguments, scale), result, rows)
     return result
 
 
-def _working_type(pixels: np.ndarray) -> type:
+def working_type(pixels: np.ndarray) -> type:
     return np.float64 if pixels.dtype == np.float64 else np.float32
 
 

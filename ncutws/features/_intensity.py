@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ncutws._core.checks import finite_range, frozen
+from ncutws._core.device import bands_of, launch, namespace, pick, to_host
 from ncutws._core.image import Image, fill_outside
-from ncutws._core.threads import bands, parallel_map
+from ncutws._core.threads import parallel_map
 from ncutws.features._kernels.outliers import PEAK, SPECK, judge_outliers, list_samples
 
 LEVELS_HALO = 4  # pixels between the two of a pair that tells structure from noise
@@ -180,23 +181,26 @@ def apply_levels(
         extremes = extremes or (pixels.min(), pixels.max())
         if not _has_outliers(levels.low, levels.high, extremes):
             return pixels
-    result = np.array(pixels, order="C")
+    result, xp = pixels.copy("C"), namespace(pixels)
     _mend_specks(levels, pixels, mask, result, _FENCE)
     width = pixels.shape[-2]
     rows, spans = result.reshape(-1, width * pixels.shape[-1]), levels.white - levels.black
     floor, ceiling = (
-        np.tile(end, width) for end in _fences(levels.black, levels.white, 1, pixels.dtype)
+        xp.asarray(np.tile(end, width))
+        for end in _fences(levels.black, levels.white, 1, pixels.dtype)
     )
-    scaled = rows if levels.gains is None else np.empty(rows.shape, np.float32)
+    scaled = rows if levels.gains is None else xp.empty(rows.shape, np.float32)
     if levels.gains is not None:
-        gains, middles = np.tile(levels.gains, width), np.tile(levels.black + spans / 2, width)
+        gains, middles = (
+            xp.asarray(np.tile(each, width)) for each in (levels.gains, levels.black + spans / 2)
+        )
 
     def convert(run: slice) -> None:
         np.clip(rows[run], floor, ceiling, out=rows[run])
         if levels.gains is not None:
             scaled[run] = (rows[run] - middles) * gains + 0.5
 
-    parallel_map(convert, bands(*rows.shape))
+    parallel_map(convert, bands_of(rows, rows.shape[1]))
     return scaled.reshape(pixels.shape)
 
 
@@ -220,11 +224,12 @@ def _sample(shape: tuple[int, ...], stride: int, window: Excerpt) -> tuple[np.nd
     grids[:, -len(shape) :] = shape, corner, pixels.shape[:-1], starts, sides
     room = math.prod(sides[:-1]) * -(-sides[-1] // stride)
     if mask is not None:
-        mask, room = frozen(mask).reshape(-1), min(room, np.count_nonzero(mask))
+        mask = frozen(to_host(mask)).reshape(-1)
+        room = min(room, np.count_nonzero(mask))
     indices = np.empty((2, room), np.intp)
     first, second = indices[:, : list_samples(mask, grids, stride, LEVELS_HALO, indices)]
     flat = pixels.reshape(-1, pixels.shape[-1])
-    return flat.take(first, axis=0), flat.take(second, axis=0), first != second
+    return pick(flat, first), pick(flat, second), first != second
 
 
 def _are_colours(values: np.ndarray) -> bool:
@@ -274,23 +279,24 @@ def _judge(
 ) -> tuple[np.ndarray, ...]:
     """The flat indices of the outliers, their kinds, and the values that could stand in."""
     planes = frozen(pixels).reshape(-1, *pixels.shape[-3:])
-    inside = None if mask is None else frozen(mask).reshape(planes.shape[:-1])
+    xp = namespace(pixels)
+    inside = frozen(xp.empty((0, 0, 0), bool) if mask is None else mask.reshape(planes.shape[:-1]))
     rows = planes.reshape(-1, math.prod(planes.shape[-2:]))
     fences = _fences(levels.low, levels.high, spans, pixels.dtype)
-    floor, ceiling = (np.tile(end, planes.shape[-2]) for end in fences)
+    floor, ceiling = (xp.asarray(np.tile(end, planes.shape[-2])) for end in fences)
     tables = tuple(frozen(each, float) for each in (levels.low, levels.high, levels.most_alike))
 
     def judge(run: slice) -> tuple[np.ndarray, ...]:
         indices = np.flatnonzero((rows[run] < floor) | (rows[run] > ceiling))
         indices += run.start * rows.shape[1]
-        if inside is not None:
+        if mask is not None:
             indices = indices[inside.reshape(-1)[indices // planes.shape[-1]]]
-        kinds, stand_ins = np.empty(len(indices), np.uint8), np.empty(len(indices))
+        kinds, stand_ins = xp.empty(len(indices), np.uint8), xp.empty(len(indices))
         if len(indices):
-            judge_outliers(planes, inside, indices, tables, kinds, stand_ins)
+            launch(judge_outliers, len(indices), planes, inside, indices, tables, kinds, stand_ins)
         return indices, kinds, stand_ins
 
-    found = parallel_map(judge, bands(*rows.shape, 1 << 19))
+    found = parallel_map(judge, bands_of(rows, rows.shape[1], 1 << 19))
     return tuple(map(np.concatenate, zip(*found, strict=True)))
 
 
@@ -307,9 +313,10 @@ def _mend_specks(
 def _peaks(levels: Levels, window: Excerpt) -> tuple[np.ndarray, np.ndarray]:
     """The channels and values of the local extremes of objects beyond the range."""
     indices, kinds, _ = _judge(levels, window.pixels, window.mask, _FENCE)
-    *where, channels = np.unravel_index(indices[kinds == PEAK], window.pixels.shape)
+    indices = to_host(indices[kinds == PEAK])
+    *where, channels = np.unravel_index(indices, window.pixels.shape)
     owned = [
         (part.start <= at) & (at < part.stop) for at, part in zip(where, window.own, strict=True)
     ]
     kept = np.all(owned, axis=0)
-    return channels[kept], window.pixels[(*where, channels)][kept].astype(float)
+    return channels[kept], pick(window.pixels.reshape(-1), indices[kept]).astype(float)

@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from ncutws._core.checks import frozen
+from ncutws._core.device import twinned
 from ncutws._core.image import Image
 from ncutws._core.threads import bands, parallel_map
 from ncutws.features._kernels.shrinking import shrink_rows
@@ -39,6 +40,7 @@ def shrink(image: Image, shape: tuple[int, int]) -> Image:
     return dataclasses.replace(image, pixels=frozen(_box_means(image.pixels, shape)), mask=mask)
 
 
+@twinned
 def _box_means(pixels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     height, width, channels = pixels.shape
     real, plane = np.result_type(pixels, np.float32), pixels.reshape(height, -1)

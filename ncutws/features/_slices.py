@@ -10,8 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from ncutws._core.checks import frozen
+from ncutws._core.device import bands_of, namespace
 from ncutws._core.image import Image
-from ncutws._core.threads import bands, parallel_map
+from ncutws._core.threads import parallel_map
 from ncutws.features._gaussian import gradient, smooth
 
 SLICE_REACH = 3  # slices that one pixel's relief depends on, to either side
@@ -24,7 +25,7 @@ def relief_of(image: Image, sigma: float = 1) -> np.ndarray:
         return gradient(image, sigma)
     apart = image.grid.spacing_with_slices(1e9)  # so that no filter crosses them
     planes = smooth(replace(image, spacing=apart), 0.85 * sigma)
-    values, squares = np.array(planes.pixels), np.zeros(image.shape, np.float32)
+    values, squares = planes.pixels.copy(), namespace(planes.pixels).zeros(image.shape, np.float32)
     for axis in image.grid.thick_axes:
         _cross_slices(values, axis, _AGREEMENT * image.noise / max(sigma, 1), image.unit, squares)
     relief = gradient(replace(planes, pixels=frozen(values)), 0)
@@ -52,8 +53,10 @@ def _cross_slices(
         steps = np.diff(part, axis=0) * part.dtype.type(unit)
         before, after = steps[:-1], steps[1:]
         # The harmonic mean is 0 beside a sudden step, and on a slice that differs from both sides.
-        slopes = np.zeros_like(before)
-        np.divide(2 * before * after, before + after, out=slopes, where=before * after > 0)
+        with np.errstate(all="ignore"):
+            slopes = np.where(
+                before * after > 0, 2 * before * after / (before + after), part.dtype.type(0)
+            )
         sums[1:-1, :, run] += (slopes**2).mean(axis=-1)
 
-    parallel_map(cross, bands(columns.shape[2], columns[:, :, 0].size))
+    parallel_map(cross, bands_of(columns[0, 0], columns[:, :, 0].size))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ncutws._core import checks
 from ncutws._core.checks import ChannelAxis, Periodic, Spacing, frozen
+from ncutws._core.device import beside, on_either_device, on_host, to_host
 from ncutws._core.grid import Grid
 from ncutws._core.image import Image, as_image, picture_under
 from ncutws._core.labels import compact_labels
@@ -74,15 +75,22 @@ class RegionGraph:
     def n_nodes(self) -> int:
         return len(self.areas)
 
+    def to_host(self) -> "RegionGraph":
+        """The graph in NumPy arrays, if it is on a GPU."""
+        return on_host(self)
+
     def adjacency(self, order: int = 1) -> "csr_array":
         """Symmetric boolean matrix of the nodes that at most `order` edges join."""
         from scipy.sparse import csr_array
 
-        pairs = edges_within(self.edges, self.n_nodes, checks.check_integer(order, "order"))
+        pairs = edges_within(
+            to_host(self.edges), self.n_nodes, checks.check_integer(order, "order")
+        )
         starts, neighbours, _ = neighbour_lists(pairs, self.n_nodes)
         return csr_array((np.ones(len(neighbours), bool), neighbours, starts), (self.n_nodes,) * 2)
 
 
+@on_either_device("basins", "image", "relief", "mask")
 def region_graph(
     basins: ArrayLike,
     image: ArrayLike | None = None,
@@ -167,7 +175,7 @@ def build_graph(
     if grid.periodic:
         centroids = centroids_of(measure_shapes(labels, len(areas), grid), grid)
     if grid.spacing and set(grid.spacing) != {1}:
-        centroids *= grid.spacing
+        centroids *= beside(centroids, grid.spacing)
     edges, lengths, saddles, strengths = find_borders(labels, len(areas), relief, grid)
     return RegionGraph(labels, edges, lengths, areas, centroids, means, saddles, strengths, values)
 
@@ -182,6 +190,9 @@ def contact_areas(
     for axis, step in enumerate(steps):
         if step != usual:
             edges, faces, _, _ = find_borders(labels, count, None, grid.along(axis))
-            rows = (borders.edges @ (count, 1)).searchsorted(edges @ (count, 1))
+            keys, own = (
+                each[:, 0].astype(np.int64) << 32 | each[:, 1] for each in (borders.edges, edges)
+            )
+            rows = keys.searchsorted(own)
             areas[rows] += faces * (volume / step - volume / usual)
     return areas

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 from ncutws._core import checks
 from ncutws._core.checks import ChannelAxis, Periodic, Spacing, frozen
 from ncutws._core.describe import label_picture
+from ncutws._core.device import on_either_device, pick
 from ncutws._core.grid import Grid
 from ncutws._core.image import ImageLike, as_pixel_type, picture_under
 from ncutws._core.labels import compact_labels
@@ -30,6 +31,7 @@ _RAYS = 20_000
 _ROOM = 100  # pixels that take as much memory as a row
 
 
+@on_either_device("labels", "image")
 def region_table(
     labels: ArrayLike,
     image: ImageLike | None = None,
@@ -85,7 +87,7 @@ def measure_labels(labels: np.ndarray, grid: Grid, samples: Any) -> tuple[np.nda
         numbers, values = without_gaps(numbers, values)
     measures = measure_shapes(numbers, len(values), grid, pixels)
     present = np.flatnonzero(measures.counts)
-    return values[present], measures.rows(present)
+    return pick(values, present), measures.rows(present)
 
 
 def over_labelled_frames(

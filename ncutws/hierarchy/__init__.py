@@ -1,5 +1,6 @@
 """Nested segmentations: what every method returns."""
 
+import copy
 import functools
 from typing import Any
 
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ncutws._core import checks
 from ncutws._core.checks import frozen
+from ncutws._core.device import is_on_device, on_either_device, to_host
 from ncutws._core.files import PathLike
 from ncutws._core.grouping import relabel
 from ncutws._core.threads import bands, parallel_map, using_workers
@@ -95,8 +97,7 @@ class TreeOnBasins:
 
     @functools.cached_property
     def contacts(self) -> Contacts:
-        borders = find_borders(self.basins, self.n_basins)
-        return Contacts.of(sum_pixels(self.basins, self.n_basins), borders.edges, borders.lengths)
+        return Contacts.of(*map(to_host, _measure_contacts(self.basins, self.n_basins)))
 
 
 class Hierarchy(TreeOnBasins):
@@ -124,28 +125,25 @@ class Hierarchy(TreeOnBasins):
     def __init__(
         self, basins: ArrayLike, merges: ArrayLike, levels: ArrayLike, default_level: float = 0.5
     ) -> None:
-        labels, given = checks.as_labels(basins, "basins", negative=True), np.asarray(basins)
-        if given.flags.writeable and np.may_share_memory(given, labels):
-            labels = frozen(labels.copy())  # the caller may go on to edit its own
-        least, count = map(int, checks.ends_of(labels))
-        if least < 0:
-            raise ValueError(f"basins must not be negative, but holds {least}")
-        if not 0 < count <= labels.size:
-            raise ValueError(f"basins must be labelled 1..n, but reaches {count}")
-        super().__init__(labels, Tree(count, merges, levels), default_level)
+        labels, count = _own_basins(basins)
+        super().__init__(labels, Tree(count, to_host(merges), to_host(levels)), default_level)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Hierarchy, (self.basins, self.merges, self.levels, self.default_level)
+        return Hierarchy, (to_host(self.basins), self.merges, self.levels, self.default_level)
 
     def _repr_png_(self) -> bytes:
         from ncutws import draw
 
-        return draw.preview_png(self)
+        return draw.preview_png(self.to_host())
+
+    def to_host(self) -> "Hierarchy":
+        """The hierarchy with its basins in a NumPy array, if they are on a GPU."""
+        return copy.copy(self) if is_on_device(self.basins) else self
 
     @functools.cached_property
     def nodes(self) -> Nodes:
         """Every region at every level, with its parent, children, level, area, box and mask."""
-        return Nodes(self.basins, self.tree, self.default_level)
+        return Nodes(to_host(self.basins), self.tree, self.default_level)
 
     def cut(
         self,
@@ -174,7 +172,7 @@ class Hierarchy(TreeOnBasins):
             Labels 1..n, and 0 outside a mask.
         """
         with using_workers(workers):
-            return relabel(self.basins, self.label_table(n_regions, level, min_size))
+            return _relabel(self.basins, self.label_table(n_regions, level, min_size))
 
     def contour_map(self) -> np.ndarray:
         """The highest level between each pixel and the next along any axis, as float32.
@@ -183,7 +181,8 @@ class Hierarchy(TreeOnBasins):
         """
         levels = np.append(self.levels, 1).astype(np.float32)
         axes = range(len(self.shape))
-        return seal_corners(draw_merges(self.basins, self.n_basins, self.merges, levels, axes))
+        basins = to_host(self.basins)
+        return seal_corners(draw_merges(basins, self.n_basins, self.merges, levels, axes))
 
     def ucm(self) -> np.ndarray:
         """The ultrametric contour map, as BSDS500 stores it.
@@ -201,9 +200,9 @@ class Hierarchy(TreeOnBasins):
             np.concatenate([(0,), self.levels, (1,)]),
             np.empty((2 * height + 1, 2 * width + 1)),
         )
-        indices = np.arange(1, len(levels), dtype=np.int32)
+        basins, indices = to_host(self.basins), np.arange(1, len(levels), dtype=np.int32)
         below, right = (
-            draw_merges(self.basins, self.n_basins, self.merges, indices, [axis]) for axis in (0, 1)
+            draw_merges(basins, self.n_basins, self.merges, indices, [axis]) for axis in (0, 1)
         )
         parallel_map(
             lambda rows: interleave_cracks(below, right, levels, (rows.start, rows.stop), ucm),
@@ -215,7 +214,7 @@ class Hierarchy(TreeOnBasins):
 
     def save(self, path: PathLike) -> None:
         """Write a versioned ``.npz`` archive to exactly `path`, whole or not at all."""
-        write_archive(path, self, [self.basins], deflate=True)
+        write_archive(path, self, [to_host(self.basins)], deflate=True)
 
     @classmethod
     def load(cls, path: PathLike) -> "Hierarchy":
@@ -227,3 +226,28 @@ class Hierarchy(TreeOnBasins):
 def check_tree(tree: object) -> None:
     if not isinstance(tree, Hierarchy):
         raise TypeError(f"tree must be a Hierarchy, not {type(tree).__name__}")
+    if is_on_device(tree.basins):
+        raise TypeError("tree is on a GPU, where this cannot work: pass tree.to_host()")
+
+
+_relabel = on_either_device("labels")(relabel)
+
+
+@on_either_device("basins")
+def _measure_contacts(basins: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
+    borders = find_borders(basins, count)
+    return sum_pixels(basins, count), borders.edges, borders.lengths
+
+
+@on_either_device("basins")
+def _own_basins(basins: Any) -> tuple[np.ndarray, int]:
+    labels = checks.as_labels(basins, "basins", negative=True)
+    given = basins if is_on_device(basins) else np.asarray(basins)
+    if (is_on_device(given) or given.flags.writeable) and np.may_share_memory(given, labels):
+        labels = frozen(labels.copy())  # the caller may go on to edit its own
+    least, count = map(int, checks.ends_of(labels))
+    if least < 0:
+        raise ValueError(f"basins must not be negative, but holds {least}")
+    if not 0 < count <= labels.size:
+        raise ValueError(f"basins must be labelled 1..n, but reaches {count}")
+    return labels, count

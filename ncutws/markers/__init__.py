@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ncutws._core import checks
 from ncutws._core.checks import Periodic, Spacing
+from ncutws._core.device import namespace, on_either_device
 from ncutws._core.grid import Grid
 from ncutws._core.grouping import find_indices, minimum_by, relabel
 from ncutws._core.threads import using_workers
@@ -23,6 +24,7 @@ from ncutws.basins import (
 from ncutws.graph import spread_labels
 
 
+@on_either_device("relief", "markers", "mask")
 def watershed(
     relief: ArrayLike,
     markers: ArrayLike | None = None,
@@ -77,7 +79,7 @@ def watershed(
     with using_workers(workers):
         heights, inside = checks.as_relief(relief, mask)
         grid = Grid.of(heights.shape, connectivity, spacing, periodic)
-        indices, values = _list_markers(markers, heights.shape, inside)
+        indices, values = _list_markers(markers, heights, inside)
         heights = exact_in_float64(heights)
 
         basins, count = find_basins(heights, inside, grid)
@@ -95,13 +97,13 @@ def watershed(
 
 
 def _list_markers(
-    markers: ArrayLike | None, shape: tuple[int, ...], mask: np.ndarray | None
+    markers: ArrayLike | None, relief: np.ndarray, mask: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Flat index and value of each marked pixel inside the mask."""
     if markers is None:
-        return np.empty(0, np.int32), np.empty(0, np.int32)
+        return (nothing := namespace(relief).empty(0, np.int32)), nothing
     array = checks.as_numbers(markers, "markers")
-    checks.check_shape(array.shape, shape, "markers")
+    checks.check_shape(array.shape, relief.shape, "markers")
     flat = array.reshape(-1)
     indices = find_indices(lambda run: flat[run] != 0, flat)
     if not len(indices):
@@ -120,12 +122,13 @@ def _seed_basins(
     values: np.ndarray,
 ) -> np.ndarray:
     """Each basin's marker. One that has several is split, in place, into new basins."""
-    marked, seeds = basins.reshape(-1)[indices], np.zeros(count + 1, np.int32)
+    xp = namespace(basins)
+    marked, seeds = basins.reshape(-1)[indices], xp.zeros(count + 1, np.int32)
     seeds[marked] = values
     overruled = marked[seeds[marked] != values]
     if not len(overruled):
         return seeds[1:]
-    shared = np.zeros(count + 1, bool)
+    shared = xp.zeros(count + 1, bool)
     shared[overruled] = True
     rivals = shared[marked]
     # Pieces with the same marker need not be told apart, so each marker gets one new basin.

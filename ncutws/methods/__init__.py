@@ -28,6 +28,7 @@ class Method:
     takes_detail: bool = False
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     runs_in_chunks: bool = False
+    runs_on_gpu: bool = False  # its full-size steps do; any other method gets a copy on the host
     stops_by_parameters: bool = False  # with any of them, `n_regions` is an upper bound
 
 
@@ -50,12 +51,14 @@ METHODS = {
         suits="grey and RGB pictures",
         otherwise="unfitted",
         takes_detail=True,
+        runs_on_gpu=True,
     ),
     "deep": Method(
         "the default, with a pretrained network's sense of objects (the 'deep' extra)",
         "deep.hierarchy",
         suits="grey and RGB pictures",
         takes_detail=True,
+        runs_on_gpu=True,
         parameters={
             "model": Parameter("text", "a folder with the network's files, in place of a download"),
             "device": Parameter("text", "where the network runs, such as cuda (default: cpu)"),
@@ -65,6 +68,7 @@ METHODS = {
         "merging of basins by mean gradient; for volumes and any number of channels",
         "unfitted.hierarchy",
         takes_detail=True,
+        runs_on_gpu=True,
         runs_in_chunks=True,
     ),
     "ncut": Method(

@@ -8,6 +8,7 @@ import functools
 import numpy as np
 
 from ncutws._core.checks import frozen
+from ncutws._core.device import to_host
 from ncutws._core.grid import Grid
 from ncutws._core.image import Image
 from ncutws._core.threads import bands, map_bands, parallel_map, side_by_side
@@ -36,10 +37,10 @@ def hierarchy(image: Image, request: Request) -> Hierarchy:
     relief, grid = relief_of(image), image.grid.within_slices()
     basins, count = find_basins(relief, image.mask, grid)
     if not grid.thick_axes:
-        edges, lengths, _, strengths = find_borders(basins, count, relief)
-        areas = sum_pixels(basins, count)
+        edges, lengths, _, strengths = map(to_host, find_borders(basins, count, relief))
+        areas = to_host(sum_pixels(basins, count))
     else:
-        graph = build_graph(basins, image, relief, Grid(image.shape))
+        graph = build_graph(basins, image, relief, Grid(image.shape)).to_host()
         edges, lengths, areas = graph.edges, graph.lengths, graph.areas
         strengths = strengths_across_slices(graph, grid)
         del graph

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._core.checks import check_integer, check_number, frozen
+from ncutws._core.device import is_on_device
 from ncutws._core.grouping import label_table, relabel
 from ncutws._core.progress import progress_bar
 from ncutws._core.threads import serial_blas, using_workers
@@ -198,3 +199,5 @@ def check_options(
 def _check_graph(graph: RegionGraph) -> None:
     if not isinstance(graph, RegionGraph):
         raise TypeError(f"graph must come from region_graph, not be a {type(graph).__name__}")
+    if is_on_device(graph.labels):
+        raise TypeError("graph is on a GPU, where this cannot work: pass graph.to_host()")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ncutws._core.checks import check_number
+from ncutws._core.device import pick, to_host
 from ncutws._core.grid import Grid
 from ncutws._core.grouping import distinct_edges, minimum_by, relabel
 from ncutws.basins import basin_floors, find_basins, find_saddles
@@ -28,7 +29,7 @@ class PeakRule(NamedTuple):
         edges, indices = distinct_edges(edges, len(floors))
         saddles = minimum_by(indices, saddles, len(edges))
         kept = single_linkage(edges, saddles, len(floors))
-        merges, saddles = edges.take(kept, axis=0), saddles.take(kept)
+        merges, saddles, floors = pick(edges, kept), pick(saddles, kept), to_host(floors)
         rises = dynamics(merges, saddles, floors)
         heights = rises - saddles
         joins = (rises < self.rise + self.share * heights) | (heights < self.height)

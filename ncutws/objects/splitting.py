@@ -3,6 +3,7 @@
 import numpy as np
 
 from ncutws._core.checks import Periodic, Spacing
+from ncutws._core.device import namespace, on_either_device
 from ncutws._core.grid import Grid
 from ncutws._core.image import ImageLike, as_binary, frame_by_frame
 from ncutws._core.threads import using_workers
@@ -13,6 +14,7 @@ _RIPPLE = 0.5  # pixels: the grid alone makes the distance rise and fall so much
 _SHARE = 0.02  # of an object's radius, by which its neck must be narrower still
 
 
+@on_either_device("mask")
 @frame_by_frame
 def split_objects(
     mask: ImageLike,
@@ -60,7 +62,7 @@ def split_objects(
         grid = Grid.of(inside.shape, connectivity, spacing, periodic)
         rule = splitting_rule(diameter, grid)
         if inside.all():
-            return np.ones(inside.shape, np.int32)
+            return namespace(inside).ones(inside.shape, np.int32)
         return label_peaks(find_distances(inside, grid, -1), inside, grid, rule)
 
 

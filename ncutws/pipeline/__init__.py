@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._core.checks import ChannelAxis, Seed, Spacing, check_number
+from ncutws._core.device import is_on_device, on_either_device, on_host, to_host
 from ncutws._core.grouping import relabel
 from ncutws._core.image import Image, ImageLike, as_image, frame_by_frame
 from ncutws._core.threads import using_workers
@@ -14,6 +15,7 @@ from ncutws.hierarchy import Hierarchy, check_cut, seal_corners
 from ncutws.methods import METHODS, Request, run
 
 
+@on_either_device("image", "mask")
 @frame_by_frame
 def segment(
     image: ImageLike,
@@ -88,6 +90,7 @@ def segment(
         return requested_cut(tree, request, level)
 
 
+@on_either_device("image", "mask", "contours", "fragments", "features")
 def build_hierarchy(
     image: ImageLike,
     contours: ArrayLike | None = None,
@@ -148,6 +151,8 @@ def build_hierarchy(
             )
         from ncutws.methods.edge_maps import as_basins, edge_map_hierarchy
 
+        source = on_host(source)
+        contours, fragments, features = map(to_host, (contours, fragments, features))
         if features is None:
             return edge_map_hierarchy(source, contours, fragments)
         if contours is not None:
@@ -264,7 +269,8 @@ def run_method(image: Image, request: Request) -> Hierarchy:
     if request.detail is not None:
         check_number(request.detail, "detail", 0.05, 1000)
     if image.shape[:-2] != (1,):
-        return run(request.suited_to(len(image.shape), image.channels).builder, image, request)
+        method = request.suited_to(len(image.shape), image.channels)
+        return run(method.builder, image if method.runs_on_gpu else on_host(image), request)
     # A volume of one slice is a picture.
     mask, spacing = (
         None if image.mask is None else image.mask[0],
@@ -277,7 +283,8 @@ def run_method(image: Image, request: Request) -> Hierarchy:
 def requested_cut(tree: Hierarchy, request: Request, level: float | None) -> np.ndarray:
     """The labels, written over the basins of a tree that is not needed again."""
     labels = tree.basins.view()
-    labels.setflags(write=True)
+    if not is_on_device(labels):
+        labels.setflags(write=True)
     has_stopped = request.parameters and METHODS[request.method].stops_by_parameters
     n_regions = None if has_stopped else request.n_regions
     table = tree.label_table(n_regions, level, request.min_size)

@@ -9,11 +9,11 @@ from ncutws._core.jit import float_kernel, inline, kernel, routine
 
 
 @kernel
-def look_up(labels: np.ndarray, table: np.ndarray, result: np.ndarray) -> None:
+def look_up(run: Run, labels: np.ndarray, table: np.ndarray, result: np.ndarray) -> None:
     last = np.uintp(len(table) - 1)
-    for pixel in range(len(labels)):
+    for pixel in each(run):
         # Callers may hold on to their labels and change them; the clamp keeps that harmless.
-        result[pixel] = table[min(np.uintp(labels[pixel]), last)]
+        result[np.uintp(pixel)] = table[min(np.uintp(labels[np.uintp(pixel)]), last)]
 
 
 @routine
@@ -128,3 +128,15 @@ def count_below(values: np.ndarray, splitters: np.ndarray, counts: np.ndarray) -
     for splitter in splitters:
         for index in range(len(values)):
             counts[index] += splitter < values[index]
+
+
+@kernel
+def fold_rows(
+    run: Run, result: np.ndarray, rows: np.ndarray, firsts: np.ndarray, least: int
+) -> None:
+    for item in each(run):
+        group, column = item // rows.shape[1], item % rows.shape[1]
+        total = rows[firsts[group], column]
+        for row in range(firsts[group] + 1, firsts[group + 1]):
+            total = min(total, rows[row, column]) if column == least else total + rows[row, column]
+        result[group, column] = total

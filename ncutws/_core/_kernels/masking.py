@@ -4,24 +4,28 @@ from typing import Any
 
 import numpy as np
 
+from ncutws._core._kernels.portable import Run, each
 from ncutws._core.jit import kernel
 
 
 @kernel
-def spread_nearest(pixels: np.ndarray, distance: np.ndarray) -> None:
+def spread_nearest(run: Run, pixels: np.ndarray, distance: np.ndarray, stretch: int) -> None:
     """One axis of a city-block nearest-neighbour fill.
 
-    `distance` is (before, axis, after) and `pixels` has channels behind that.
+    `distance` is (before, axis, after) and `pixels` has channels behind that. An item is a
+    `stretch` of lines that lie side by side.
     """
-    before, length, after = distance.shape
-    for outer in range(before):
+    _, length, after = distance.shape
+    stretches = (after + stretch - 1) // stretch
+    for item in each(run):
+        outer, first = item // stretches, item % stretches * stretch
         for step in range(2 * (length - 1)):
             if step < length - 1:
                 source, target = step, step + 1
             else:
                 source = 2 * (length - 1) - step
                 target = source - 1
-            for inner in range(after):
+            for inner in range(first, min(first + stretch, after)):
                 reach = distance[outer, source, inner] + 1
                 if reach < distance[outer, target, inner]:
                     distance[outer, target, inner] = reach

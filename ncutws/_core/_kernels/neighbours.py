@@ -10,6 +10,8 @@ LONGEST_STEP = 1024  # distances are integers, so that equal ways tie exactly
 
 
 class Neighbours(NamedTuple):
+    """For some listed pixels in place of a grid, the shape is 0 and each has its own `jumps`."""
+
     shape: tuple[int, ...]
     steps: np.ndarray  # (K, 3)
     lengths: np.ndarray  # (K,)
@@ -20,6 +22,8 @@ class Neighbours(NamedTuple):
 def position(grid: Neighbours, pixel: int) -> Any:
     """Which faces of the grid a pixel lies on: two bits for each axis, the lower for its start."""
     depth, height, width = grid.shape
+    if width == 0:
+        return np.uintp(pixel)
     row = np.intp(np.uint32(pixel) // np.uint32(width))
     x = pixel - row * width
     if (height == 1) & (0 < x < width - 1) & (0 < row < depth - 1):

@@ -22,7 +22,7 @@ class Sums(NamedTuple):
 
 
 @inline
-def _end_of_run(row: np.ndarray, start: int, stop: int) -> int:
+def end_of_run(row: np.ndarray, start: int, stop: int) -> int:
     end = start + 1
     while end < stop and row[np.uintp(end)] == row[np.uintp(start)]:
         end += 1
@@ -74,7 +74,7 @@ def _count_pairs(
 
 
 @inline
-def _add_run(sums: Sums, node: int, at: tuple[int, int, int], length: int) -> None:
+def _add_moments(sums: Sums, node: int, at: tuple[int, int, int], length: int) -> None:
     box, origin, moments = sums.boxes[node], sums.origins[node], sums.moments[node]
     for axis in range(3):
         last = at[axis] + (length - 1 if axis == 2 else 0)
@@ -108,6 +108,23 @@ def _add_values(run: np.ndarray, is_first: bool, values: np.ndarray) -> None:
         own[1], own[2], own[3], own[4] = own[1] + total, own[2] + squares, least, most
 
 
+@inline
+def add_run(
+    labels: np.ndarray,
+    pixels: np.ndarray,
+    run: tuple[int, int, int, int],
+    at: tuple[int, int, int],
+    wraps: np.ndarray,
+    sums: Sums,
+    row: int,
+) -> None:
+    """Add the run (z, y, start, end) to a row of the sums, as if it started `at` some place."""
+    z, y, start, end = run
+    _add_values(pixels[z, y, start:end], sums.moments[row, 0, 0] == 0, sums.values[row])
+    _add_moments(sums, row, at, end - start)
+    _count_pairs(labels, run, wraps, sums.pairs[row])
+
+
 @kernel
 def measure_runs(
     labels: np.ndarray,
@@ -128,7 +145,7 @@ def measure_runs(
                 continue
             row, end = labels[z, y], box[0, 2]
             while end < box[1, 2]:
-                start, end = end, _end_of_run(row, end, box[1, 2])
+                start, end = end, end_of_run(row, end, box[1, 2])
                 node = row[np.uintp(start)] - 1
                 if nodes[0] <= node < nodes[1]:
                     gap = gaps[np.uintp(node)]
@@ -137,8 +154,4 @@ def measure_runs(
                         y + height * (y < gap[1]),
                         start + width * (start < gap[2]),
                     )
-                    _add_values(
-                        pixels[z, y, start:end], sums.moments[node, 0, 0] == 0, sums.values[node]
-                    )
-                    _add_run(sums, node, at, end - start)
-                    _count_pairs(labels, (z, y, start, end), wraps, sums.pairs[node])
+                    add_run(labels, pixels, (z, y, start, end), at, wraps, sums, node)

@@ -35,7 +35,7 @@ def count_steps(mask: np.ndarray, columns: tuple[int, int], laps: int, steps: np
 
 
 @kernel
-def _lower_envelope(line: np.ndarray, step: float, wraps: bool, scratch: np.ndarray) -> None:
+def lower_envelope(line: np.ndarray, step: float, wraps: bool, scratch: np.ndarray) -> None:
     """In place. The rows of `scratch` hold each parabola's centre, height, left end and value."""
     centres, heights, starts, values = scratch[0], scratch[1], scratch[2], scratch[3]
     length, count, weight = len(line), 0, 1 / (step * step)
@@ -125,7 +125,7 @@ def spread_down(
         for x in range(count if y < height else 0):
             for y in range(height):
                 result[y] = strip[(y + REACH) * LANES + x]
-            _lower_envelope(result[:height], step, wraps, envelope)
+            lower_envelope(result[:height], step, wraps, envelope)
             for y in range(height):
                 plane[y, left + x] = result[y]
 
@@ -163,7 +163,7 @@ def finish_rows(
             x += LANES
         squares = result if x >= width else line
         if x < width:
-            _lower_envelope(line[:width], step, wraps, envelope)
+            lower_envelope(line[:width], step, wraps, envelope)
         for x in range(width):
             row[x] = np.sqrt(squares[x]) * after
 

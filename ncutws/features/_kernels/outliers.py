@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ncutws._core._kernels.portable import Run, each
 from ncutws._core.jit import kernel
 
 REACH = 2  # of the window, within a slice: a camera's fault recurs in every slice
@@ -10,21 +11,22 @@ SPECK, BODY, PEAK = range(3)
 
 @kernel
 def judge_outliers(
+    run: Run,
     planes: np.ndarray,
-    mask: np.ndarray | None,
+    mask: np.ndarray,
     indices: np.ndarray,
     levels: tuple[np.ndarray, np.ndarray, np.ndarray],
     kinds: np.ndarray,
     stand_ins: np.ndarray,
 ) -> None:
-    """Classify the outliers at flat `indices` of (D, H, W, C) `planes`.
+    """Classify the outliers at flat `indices` of (D, H, W, C) `planes`. `mask` may be empty.
 
     `levels` has each channel's black, its white, and how many of a window's 25 pixels may resemble
     a speck. A speck's stand-in is the mean of its unlike neighbours.
     """
     _, height, width, channels = planes.shape
     black, white, most_alike = levels
-    for at in range(len(indices)):
+    for at in each(run):
         pixel, channel = indices[at] // channels, indices[at] % channels
         z, y, x = pixel // (height * width), pixel // width % height, pixel % width
         value, low, high = np.float64(planes[z, y, x, channel]), black[channel], white[channel]
@@ -32,7 +34,7 @@ def judge_outliers(
         seen, alike, unlike, total, is_peak = 0, 0, 0, 0.0, True
         for row in range(max(y - REACH, 0), min(y + REACH + 1, height)):
             for column in range(max(x - REACH, 0), min(x + REACH + 1, width)):
-                if mask is not None and not mask[z, row, column]:
+                if len(mask) and not mask[z, row, column]:
                     continue
                 other = np.float64(planes[z, row, column, channel])
                 is_earlier = row < y or (row == y and column < x)

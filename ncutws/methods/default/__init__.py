@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ncutws._core.checks import frozen
+from ncutws._core.device import beside, namespace, on_host, to_host
 from ncutws._core.image import Image
 from ncutws._core.progress import progress_bar
 from ncutws._core.threads import serial_blas
@@ -65,21 +66,20 @@ def hierarchy(image: Image, request: Request, recipe: Recipe = _PLAIN) -> Hierar
     tree.default_level = level
     if crop.shape == image.shape:
         return tree
-    basins = np.zeros(image.shape, np.int32)
-    basins[box] = tree.basins
+    basins = namespace(image.pixels).zeros(image.shape, np.int32)
+    basins[box] = beside(basins, tree.basins)
     return Hierarchy(frozen(basins), tree.merges, tree.levels, level)
 
 
 def _box(mask: np.ndarray) -> tuple[slice, ...]:
-    lines = (np.flatnonzero(mask.any(axis=axis)) for axis in (1, 0))
+    lines = (np.flatnonzero(to_host(mask.any(axis=axis))) for axis in (1, 0))
     return tuple(slice(line[0], line[-1] + 1) for line in lines)
 
 
 def _merge_and_enlarge(copies: list[Image], progress: bool, recipe: Recipe) -> Hierarchy:
     with serial_blas(), progress_bar(progress, "Segmenting", len(REGIONS_LEFT) + 2) as bar:
-        relief, basins, regions = recipe.extract(
-            copies[-1] if len(copies) == 1 else _restretched(copies[-1])
-        )
+        small = on_host(copies[-1])
+        relief, basins, regions = recipe.extract(small if len(copies) == 1 else _restretched(small))
         stages = Stages(regions)
         combiners = (recipe.table or load_table())["grey" if regions.is_grey else "colour"]
         bar.update()

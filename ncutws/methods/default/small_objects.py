@@ -1,11 +1,11 @@
 """Noticing that a large image plainly holds objects too small for its working copy."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from ncutws._core.checks import frozen
+from ncutws._core.device import on_host
 from ncutws._core.grouping import minimum_by
 from ncutws._core.image import Image
 from ncutws.basins import find_basins, measure_regions
@@ -49,8 +49,7 @@ def small_object_diameter(copies: list[Image]) -> float | None:
 
 
 def _cropped(image: Image, box: tuple[slice, ...]) -> Image:
-    mask = None if image.mask is None else frozen(image.mask[box])
-    return replace(image.in_own_range(), pixels=frozen(image.pixels[box]), mask=mask)
+    return on_host(image.in_own_range().cropped(box))
 
 
 def _pieces(chosen: np.ndarray) -> tuple[np.ndarray, int]:
