@@ -1,5 +1,7 @@
 import csv
+import gc
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -15,7 +17,7 @@ from scenes import METHODS
 
 import ncutws
 from ncutws import io
-from ncutws.cli import main
+from ncutws.cli import _outputs, _processes, main
 
 pytestmark = pytest.mark.compiled
 
@@ -242,3 +244,34 @@ def test_an_interrupted_run_leaves_whole_files_and_continues(tmp_path, out, run,
     assert all(io.read_image(out / name).shape[:2] == (48, 64) for name in names(out))
     assert len(names(out)) < 120
     assert run(tmp_path / "in") == 0 and len(list(out.glob("[0-9]*"))) == 120
+
+
+@pytest.mark.compiled
+def test_many_images_go_to_processes_with_the_same_outputs(tmp_path, out, run, monkeypatch, capsys):
+    for index in range(9):
+        save(tmp_path / f"in/{index % 2}/{index}.png", index)
+    broken = save(tmp_path / "in/1/9.png")
+    broken.write_bytes(broken.read_bytes()[:200])
+    options = "--table", "--hierarchy", "--workers", "4", "-q"
+    assert run(tmp_path / "in", *options) == 1
+    complaint, done_here = capsys.readouterr().err, []
+
+    def watched(path, *rest, segment_file=_outputs.segment_file):
+        done_here.append(path.name)
+        return segment_file(path, *rest)
+
+    monkeypatch.setattr(_outputs, "segment_file", watched)
+    monkeypatch.setattr(_processes, "IMAGES_EACH", 1)
+    monkeypatch.setattr(gc, "set_threshold", lambda _: None)
+    shared_out = tmp_path / "shared out"
+    monkeypatch.setattr(
+        sys, "argv", ["", "segment", f"{tmp_path}/in", "-o", str(shared_out), *options]
+    )
+    assert main() == 1 and capsys.readouterr().err == complaint
+    assert done_here == ["0.png", "9.png"] and not multiprocessing.active_children()
+    found, expected = (
+        {p.relative_to(each) for p in each.rglob("*.*")} for each in (shared_out, out)
+    )
+    assert found == expected and len(found) > 36
+    for name in (name for name in found if name.suffix in (".tif", ".jpg", ".csv")):
+        assert (shared_out / name).read_bytes() == (out / name).read_bytes()

@@ -7,7 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from naive import fitted as naive
 from scenes import assert_labelling
-from scipy import ndimage
+from scipy import ndimage, special
 from skimage import color, data
 
 import ncutws
@@ -20,7 +20,7 @@ from ncutws.features._pyramid import shrink
 from ncutws.methods.default import enlargement, stages
 from ncutws.methods.default._kernels import features as columns
 from ncutws.methods.default._kernels.seeds import sink_seeds
-from ncutws.methods.default.combiner import TABLE
+from ncutws.methods.default.combiner import TABLE, Combiner
 from ncutws.methods.default.cues import cue_rows
 from ncutws.methods.default.features import CHROMA_GAIN, calm_chroma, extract_features
 from ncutws.methods.default.stages import Stages
@@ -244,3 +244,12 @@ def test_a_basin_is_seeded_inside_or_else_at_its_lowest(labels, seed):
         inside = ndimage.binary_erosion(basin, np.ones((3, 3)), border_value=1)
         expected = inside if inside.any() else basin & (relief == relief[basin].min())
         np.testing.assert_array_equal(found == label, expected)
+
+
+@given(seeds, st.integers(0, 40), st.sampled_from([8, 24]))
+def test_a_combiner_equals_its_formula(seed, count, units):
+    rng = np.random.default_rng(seed)
+    shapes = (units, 5), (units, 1), units, 1, (5, count)
+    hidden, shift, output, bias, cues = (rng.standard_normal(each, np.float32) for each in shapes)
+    expected = special.expit(output @ np.maximum(hidden @ cues + shift, 0) + bias)
+    np.testing.assert_allclose(Combiner(hidden, shift, output, bias)(cues), expected, atol=1e-5)

@@ -23,6 +23,7 @@ import pytest
 from host_calls import CALLS, EXTRA_CALLS, digest, scene
 
 import ncutws
+from ncutws._core import memory
 from ncutws._core import threads as _threads
 from ncutws._core.threads import _process, parallel_map, using_workers
 
@@ -335,3 +336,36 @@ def test_threads_stay_within_a_cpu_quota(tmp_path, monkeypatch, groups, files, c
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     monkeypatch.setattr(_threads, "cpu_quota", lambda read=_threads.cpu_quota: read(str(tmp_path)))
     assert _threads.worker_count() == (cores or 64)
+
+
+def test_scratch_memory_is_used_again_only_when_its_last_view_is_gone():
+    view = memory.empty((300, 400), np.float32)[5:].T.view(np.int32)
+    address = view.ctypes.data - 5 * 1600
+    other = memory.empty((300, 400), np.float32)
+    assert not np.shares_memory(view, other)
+    view[:] = 7
+    del other, view
+    again = memory.zeros(120_001, np.int32)
+    assert again.ctypes.data == address and not again.any()
+
+
+def test_blas_is_limited_and_restored_by_whichever_thread():
+    script = """
+        import numpy
+        from concurrent.futures import ThreadPoolExecutor
+        from ncutws._core.threads import serial_blas
+        from threadpoolctl import threadpool_info
+        def count():
+            return max(pool["num_threads"] for pool in threadpool_info())
+        other, seen = ThreadPoolExecutor(1), [count()]
+        with serial_blas():
+            seen.append(count())
+        other.submit((first := serial_blas()).__enter__).result()
+        seen.append(count())
+        with serial_blas():
+            other.submit(first.__exit__, None, None, None).result()
+            seen.append(count())
+        print(json.dumps([*seen, count()]))
+    """
+    before, *during, after = python(script)
+    assert during == [1, 1, 1] and after == before

@@ -29,7 +29,8 @@ def test_outliers_are_judged_as_in_the_reference(case):
     indices = np.flatnonzero((planes != 1) & (True if mask is None else mask))
     kinds, stand_ins = np.empty(len(indices), np.uint8), np.empty(len(indices))
     levels = np.array([0.5]), np.array([1.5]), np.array([6.0])
-    judge_outliers(planes[..., None], mask, indices, levels, kinds, stand_ins)
+    inside = np.empty((0, 0, 0), bool) if mask is None else mask
+    judge_outliers((0, len(indices)), planes[..., None], inside, indices, levels, kinds, stand_ins)
     expected = [judge(planes, mask, np.unravel_index(i, planes.shape), 0.5, 1.5) for i in indices]
     assert kinds.tolist() == [kind for kind, _ in expected]
     np.testing.assert_allclose(stand_ins, [value for _, value in expected])

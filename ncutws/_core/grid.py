@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core._kernels.masking import wall_off
 from ncutws._core._kernels.neighbours import LONGEST_STEP, Neighbours
 from ncutws._core.checks import (
@@ -176,7 +177,7 @@ def walled(relief: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
     if mask is None:
         return relief
     wall = np.inf if relief.dtype.kind == "f" else np.iinfo(relief.dtype).max
-    result, flat = np.empty(relief.shape, relief.dtype), frozen(relief).reshape(-1)
+    result, flat = memory.empty(relief.shape, relief.dtype), frozen(relief).reshape(-1)
     wall_off(flat, frozen(mask).reshape(-1), relief.dtype.type(wall), result.reshape(-1))
     return frozen(result)
 

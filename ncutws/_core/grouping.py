@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core._kernels import grouping as kernels
 from ncutws._core.checks import frozen
 from ncutws._core.device import bands_of, is_on_device, launch, namespace, twinned
@@ -80,7 +81,12 @@ def map_buckets(
 @twinned
 def distinct_edges(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:
     """The distinct edges in sorted order, and the index of each given edge among them."""
-    return kernels.list_distinct(np.ascontiguousarray(edges, np.int32), int(nodes))
+    edges, indices = np.ascontiguousarray(edges, np.int32), memory.empty(len(edges), np.int32)
+    scratch, distinct = (
+        memory.empty(len(edges) + nodes + 1, np.int32),
+        memory.empty(edges.shape, np.int32),
+    )
+    return distinct[: kernels.list_distinct(edges, scratch, indices, distinct)].copy(), indices
 
 
 def label_table(groups: np.ndarray) -> np.ndarray:
@@ -93,7 +99,7 @@ def label_table(groups: np.ndarray) -> np.ndarray:
 
 def sum_by(indices: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     """Sums of `values`, or of their rows, grouped by index and in their own type."""
-    result = np.empty((count, *values.shape[1:]), values.dtype)
+    result = memory.empty((count, *values.shape[1:]), values.dtype)
     if values.ndim == 1:
         kernels.sum_at(result, frozen(indices), frozen(values))
     else:
@@ -140,7 +146,7 @@ def sorted_entries(weights: np.ndarray) -> tuple[np.ndarray, bool]:
 
     Ranks are those of float32. Also returns whether that holds every weight exactly.
     """
-    entries = np.empty(len(weights), np.int64)
+    entries = memory.empty(len(weights), np.int64)
     exact = kernels.pack_ranks(frozen(weights), entries)
     entries.sort()
     return entries, exact

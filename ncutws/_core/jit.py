@@ -63,14 +63,6 @@ def float_kernel(function: Compiled) -> Compiled:
     return _compile(function, fastmath=True)
 
 
-def routine(function: Compiled) -> Compiled:
-    """Compile a run of kernels, with their allocations, into one call.
-
-    On small arrays, threads would otherwise queue for the GIL between the steps.
-    """
-    return _compile(function, _nrt=True)
-
-
 def inline(function: Compiled) -> Compiled:
     """Compile a small step into the kernels that call it. Python cannot call it."""
     return _compile(function, forceinline=True, no_cpython_wrapper=True)

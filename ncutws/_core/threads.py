@@ -28,10 +28,6 @@ _QUOTA_FILES = (
     ("sys/fs/cgroup/cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]),
 )
 
-# glibc hands freed memory back to the system until it has once freed a larger block. Faulting those
-# pages in again at every call would double the time of small images. This block is never touched.
-np.empty(24 << 20, np.uint8)
-
 _workers: ContextVar[int | None] = ContextVar("workers", default=None)
 
 
@@ -238,11 +234,17 @@ def bands(count: int, item_size: int = 1, band_size: int = BAND_PIXELS) -> list[
 
 
 @functools.cache
-def _blas_controller(with_scipy: bool) -> Any:
-    """The libraries loaded so far: NumPy's, and later SciPy's, which is slow to import."""
+def _blas_libraries(with_scipy: bool) -> list[Any]:
+    """Those loaded so far: NumPy's, and later SciPy's, which is slow to import."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _set_blas_threads(library: Any, count: int) -> None:
+    library.set_num_threads(count)
+    # From 3.8 on, threadpoolctl would otherwise ignore every other thread, the host's too.
+    getattr(library, "clear_controlling_thread", lambda: None)()
 
 
 @contextlib.contextmanager
@@ -250,9 +252,10 @@ def serial_blas() -> Iterator[None]:
     """Keep BLAS to one thread: it is faster on small problems, and rounds the same everywhere."""
     # The limit is process-wide, so the first caller sets it and the last one lifts it.
     with _process.blas_lock:
-        controller = _blas_controller("scipy.linalg._flapack" in sys.modules)
-        if controller not in _process.blas_limits:
-            _process.blas_limits[controller] = controller.limit(limits=1, user_api="blas")
+        for library in _blas_libraries("scipy.linalg._flapack" in sys.modules):
+            if library.filepath not in _process.blas_limits and (count := library.num_threads) != 1:
+                _process.blas_limits[library.filepath] = library, count
+                _set_blas_threads(library, 1)
         _process.blas_users += 1
     try:
         yield
@@ -260,4 +263,4 @@ def serial_blas() -> Iterator[None]:
         with _process.blas_lock:
             _process.blas_users -= 1
             while _process.blas_users == 0 and _process.blas_limits:
-                _process.blas_limits.popitem()[1].restore_original_limits()
+                _set_blas_threads(*_process.blas_limits.popitem()[1])

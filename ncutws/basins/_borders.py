@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.checks import frozen
 from ncutws._core.device import twinned
 from ncutws._core.grid import Grid
@@ -68,12 +69,12 @@ def find_borders(
         listed, indices = contact_scratch(shape[2]), np.empty(shape[2], np.int32)
         while row < rows.stop:
             records = (
-                np.empty(room, np.int64),
-                np.zeros(room, np.int32),
-                np.full(measured, np.inf),
-                np.zeros(measured),
+                memory.empty(room, np.int64),
+                memory.zeros(room, np.int32),
+                memory.full(measured, np.inf),
+                memory.zeros(measured),
             )
-            scratch = listed, indices, np.zeros((1 << RECENT_BITS, 2), np.int64)
+            scratch = listed, indices, memory.zeros((1 << RECENT_BITS, 2), np.int64)
             used, row = record_contacts(
                 flat, heights, shape, (row, rows.stop), later, records, scratch
             )
@@ -109,7 +110,7 @@ def merge_contacts(parts: list[Records], count: int, has_heights: bool) -> Borde
 
 
 def _merged(parts: list[Records], has_heights: bool) -> Borders:
-    pairs, faces, lowest, totals = map(np.concatenate, zip(*parts, strict=True))
+    pairs, faces, lowest, totals = map(memory.joined, zip(*parts, strict=True))
     parts.clear()
     ends = unpack_pairs(pairs)
     first, last = (ends.min(), ends.max()) if len(ends) else (0, 0)
@@ -150,7 +151,7 @@ def find_saddles(
 
     def record(rows: slice) -> list[tuple[np.ndarray, np.ndarray]]:
         parts, row = [], rows.start
-        pairs, lowest = np.empty(room, np.int64), np.empty(room)
+        pairs, lowest = memory.empty(room, np.int64), memory.empty(room)
         while row < rows.stop:
             table = np.zeros(slots, np.int64), np.zeros(slots)
             scratch = contact_scratch(shape[2]), *table, np.array([0, np.inf])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.checks import frozen
 from ncutws._core.grid import Grid
 from ncutws._core.grouping import distinct_edges
@@ -31,22 +32,27 @@ class Cracks:
 
         def record(own: slice) -> tuple[np.ndarray, ...]:
             room = len(faces) * plane * (own.stop - own.start + 1)
-            records = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.int64)
-            scratch = contact_scratch(shape[2]), np.zeros((1 << RECENT_BITS, 2), np.int64)
+            records = (
+                memory.empty(room, np.int32),
+                memory.empty(room, np.int32),
+                memory.empty(room, np.int64),
+            )
+            scratch = contact_scratch(shape[2]), memory.zeros((1 << RECENT_BITS, 2), np.int64)
             cracks, count = record_cracks(
                 labels, heights, shape, (own.start, own.stop), faces, records, scratch
             )
-            return records[0][:cracks].copy(), records[1][:cracks].copy(), records[2][:count].copy()
+            used = zip(records, (cracks, cracks, count), strict=True)
+            return tuple(memory.joined([column[:length]]) for column, length in used)
 
         runs = bands(shape[0], plane, max(1 << 17, _LEAST_BAND_SLICES * plane))
         self._pixels, self._places, pairs = zip(*parallel_map(record, runs), strict=True)
         self._starts = np.cumsum([0, *map(len, pairs)])
         self._shape = basins.shape
-        self.pairs = frozen(unpack_pairs(np.concatenate(pairs)), np.int32)
+        self.pairs = frozen(unpack_pairs(memory.joined(pairs)), np.int32)
 
     def draw(self, values: np.ndarray, dtype: type = np.float32) -> np.ndarray:
         """Each crack's value on its higher pixel, the earlier on a tie. The greatest one stays."""
-        result: np.ndarray = np.zeros(self._shape, dtype)
+        result: np.ndarray = memory.zeros(self._shape, dtype)
         values = frozen(values, dtype)
 
         def draw_band(band: int) -> None:
@@ -66,7 +72,7 @@ def list_faces(basins: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, 
     (depth, height, width), steps = grid.solid, grid.later_steps
 
     def record(rows: slice) -> np.ndarray:
-        found = np.empty((2, len(steps) * width * (rows.stop - rows.start), 2), np.int32)
+        found = memory.empty((2, len(steps) * width * (rows.stop - rows.start), 2), np.int32)
         span = rows.start, rows.stop
         return found[
             :, : record_faces(labels, grid.solid, span, steps, found, contact_scratch(width))

@@ -5,6 +5,7 @@ These functions redraw `basins` in place, and trust their arguments.
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.device import twinned
 from ncutws._core.grid import Grid
 from ncutws._core.grouping import ascending, find_indices, minimum_by
@@ -67,11 +68,11 @@ class _Flood:
     ) -> None:
         self.grid = grid.neighbours
         self.state = PoolPixels(
-            relief.reshape(-1), basins.reshape(-1), np.zeros(basins.size, np.int64)
+            relief.reshape(-1), basins.reshape(-1), memory.zeros(basins.size, np.int64)
         )
 
         def list_members(run: slice) -> tuple[np.ndarray, int]:
-            pixels = np.empty((2, run.stop - run.start), np.int32)
+            pixels = memory.empty((2, run.stop - run.start), np.int32)
             wet, count = kernels.list_members(
                 self.state, (run.start, run.stop), pools, water, pixels
             )

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ncutws._core import memory
 from ncutws._core._kernels.union_find import join_pairs
 from ncutws._core.checks import Periodic, as_relief, frozen
 from ncutws._core.device import on_either_device, twinned
@@ -76,7 +77,7 @@ def find_basins(
     relief: np.ndarray, mask: np.ndarray | None, grid: Grid | None = None
 ) -> tuple[np.ndarray, int]:
     """`rainfall` of validated arrays, and the number of basins. By default through faces."""
-    labels = np.empty(relief.shape, np.int32)
+    labels = memory.empty(relief.shape, np.int32)
     grid = grid or Grid(relief.shape)
     heights, sinks = as_slices(frozen(relief)), as_slices(labels)
     inside = None if mask is None else as_slices(frozen(mask))
@@ -166,7 +167,7 @@ def _drain_band(
     else:
         longest = int(np.compress(steps.any(axis=0), shape).max())
         most_pits = most_pits // longest * ((longest + 1) // 2)
-    links = np.empty(2 * size - len(own) + most_pits + 2, np.uint32)
+    links = memory.empty(2 * size - len(own) + most_pits + 2, np.uint32)
     columns = np.empty(width + 1, np.int64)
 
     link_downhill(heights, first - window.start, rows.stop - window.start, steps, links)

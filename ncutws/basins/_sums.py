@@ -4,14 +4,16 @@ import functools
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.checks import frozen
-from ncutws._core.device import bands_of, namespace, twinned
+from ncutws._core.device import launch, namespace, twinned
 from ncutws._core.grid import as_slices
 from ncutws._core.grouping import label_table, relabel, sum_in_bands
 from ncutws._core.image import Image
 from ncutws._core.threads import bands, parallel_map, worker_count
 from ncutws.basins._kernels.sums import (
     add_pixels,
+    divide_sums,
     grow_boxes,
     label_ranges,
     lower_floors,
@@ -45,7 +47,7 @@ def sum_channels(
 
     `ranges` bounds the labels in each of their `rows`.
     """
-    sums = np.zeros((len(labels), 4 + pixels.shape[-1]))
+    sums = memory.zeros((len(labels), 4 + pixels.shape[-1]))
     parallel_map(
         lambda run: sum_regions(rows, pixels, ranges, labels.start + run.start, sums[run]),
         label_runs(len(labels), rows.size),
@@ -58,16 +60,9 @@ def measure_regions(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Areas, centroids and means of the labels 1..max. Missing labels get zeros."""
     sums, xp = _sum_regions(labels, None if image is None else image.pixels), namespace(labels)
-    count, axes = len(sums), slice(1, 4, 4 - labels.ndim)
-    areas, centroids = xp.empty(count, np.int64), xp.empty((count, labels.ndim))
-    means = xp.empty((count, sums.shape[1] - 4))
-
-    def divide(run: slice) -> None:
-        areas[run], divisor = sums[run, 0], np.maximum(sums[run, :1], 1)
-        np.divide(sums[run, axes], divisor, out=centroids[run])
-        np.divide(sums[run, 4:], divisor / (image.unit if image else 1), out=means[run])
-
-    parallel_map(divide, bands_of(sums, 4))
+    areas, centroids = xp.empty(len(sums), np.int64), xp.empty((len(sums), labels.ndim))
+    means, unit = xp.empty((len(sums), sums.shape[1] - 4)), float(image.unit if image else 1)
+    launch(divide_sums, len(sums), sums, unit, areas, centroids, means, cost=2)
     return areas, centroids, means
 
 

@@ -29,7 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "run" not in arguments:
         parser.print_help()
         return 2
-    if argv is None:  # a process of its own: collecting would add a third to its start and end
+    arguments.is_own_process = argv is None
+    if arguments.is_own_process:  # collecting would add a third to its start and end
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
     try:

@@ -15,7 +15,7 @@ from typing import Any
 import ncutws
 from ncutws._core.progress import Bar
 from ncutws._core.threads import parallel_map, using_workers, worker_count
-from ncutws.cli import _outputs
+from ncutws.cli import _outputs, _processes
 from ncutws.cli._console import EXPECTED_ERRORS, announcing_compilation, complain, describe, say
 from ncutws.cli._journal import Source, digest
 from ncutws.cli._options import EXTRAS
@@ -137,12 +137,32 @@ class Batch:
             smoothing=0.1,
         ) as self.bar:
             for count, group in itertools.groupby(sorted(pending, key=lanes, reverse=True), lanes):
-                items = list(group)
-                threads = workers // min(count, len(items))
-                with using_workers(count):
-                    parallel_map(functools.partial(self.process, threads), items)
+                self.share_out(list(group), count)
 
-    def process(self, threads: int, item: tuple[Job, int]) -> None:
+    def share_out(self, items: list[tuple[Job, int]], lanes: int) -> None:
+        """Process so many images at a time."""
+        workers, small = worker_count(), [item for item in items if self.suits_processes(item[1])]
+        count = min(lanes, _processes.MOST, len(small) // _processes.IMAGES_EACH)
+        if count >= _processes.LEAST:
+            self.process(workers, None, small[0])  # so that only one process compiles
+            with (
+                _processes.delegating(count, self.arguments, self.mask) as delegate,
+                using_workers(count),
+            ):
+                parallel_map(functools.partial(self.process, workers // count, delegate), small[1:])
+            items = [item for item in items if not self.suits_processes(item[1])]
+        if items:
+            with using_workers(lanes):
+                parallel_map(
+                    functools.partial(self.process, workers // min(lanes, len(items)), None), items
+                )
+
+    def suits_processes(self, size: int) -> bool:
+        """Not within another program, whose main module each would run, nor with PyTorch."""
+        is_light = getattr(self.arguments, "method", None) != "deep"
+        return self.arguments.is_own_process and is_light and size <= _processes.MOST_PIXELS
+
+    def process(self, threads: int, delegate: Any, item: tuple[Job, int]) -> None:
         job, size = item
         try:
             with (
@@ -153,6 +173,8 @@ class Batch:
                     from ncutws.cli._chunked import segment_file
 
                     count, found = segment_file(job.path, self.arguments, stage, self.shows_bar)
+                elif outcome := delegate and delegate(job, stage):
+                    count, found = outcome
                 else:
                     progress = self.shows_bar and self.total == 1
                     count, found = _outputs.segment_file(

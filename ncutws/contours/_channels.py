@@ -8,6 +8,7 @@ import scipy.linalg  # noqa: F401  (first: two threads that reach it indirectly 
 from numpy.typing import ArrayLike
 from scipy.special import dawsn
 
+from ncutws._core import memory
 from ncutws._core.checks import ChannelAxis
 from ncutws._core.grid import mirrored
 from ncutws._core.image import Image, ImageLike, as_image
@@ -75,7 +76,7 @@ def _sample_responses(
         indices if mask is None else np.flatnonzero(mask)[indices], grey.shape[1]
     )
     reach, (height, width) = np.arange(-_REACH, _REACH + 1), grey.shape
-    patches = np.empty((_SAMPLES, len(reach), len(reach)), np.float32)
+    patches = memory.empty((_SAMPLES, len(reach), len(reach)), np.float32)
     rows, columns = (
         mirrored(rows[:, None] + reach, height),
         mirrored(columns[:, None] + reach, width),

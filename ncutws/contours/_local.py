@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.grid import mirrored
 from ncutws._core.image import Image
 from ncutws._core.threads import parallel_map
@@ -68,7 +69,7 @@ class Cues:
         coarser = None
         for cell in (4, 2):
             if coarser is not None or weights[..., _CELLS.index(cell)].any():
-                level = np.empty((len(weights), 8, *self._cells(cell)), np.float32)
+                level = memory.empty((len(weights), 8, *self._cells(cell)), np.float32)
                 self._level(weights, cell, coarser, functools.partial(store, level))
                 coarser = level
         self._level(weights, 1, coarser, sink)
@@ -81,7 +82,7 @@ class Cues:
     ) -> None:
         def process(tile: Tile) -> None:
             raw = self._gradients(weights, cell, tile)
-            sums = np.zeros((len(weights), 8, tile.height, PITCH), np.float32)
+            sums = memory.zeros((len(weights), 8, tile.height, PITCH), np.float32)
             for index, total in enumerate(sums):
                 length = (tile.height - 1) * PITCH + tile.width
                 correlate_planes(raw[index], _smoothing_taps(), length, total.reshape(8, -1))
@@ -102,9 +103,12 @@ class Cues:
             return mirrored(cell * cells + np.arange(cell)[:, None], length)
 
         indices = pixels(tile.top, rows, self.shape[0]), pixels(tile.left, columns, self.shape[1])
-        values = np.zeros((cell * cell, indices[0].shape[1] * PITCH), np.float32)
+        values = memory.zeros((cell * cell, indices[0].shape[1] * PITCH), np.float32)
         plane = np.empty(values.shape[1], np.float32)
-        one, sums = np.zeros(8 * PLANE, np.float32), np.zeros((len(weights), 8, PLANE), np.float32)
+        one, sums = (
+            memory.zeros(8 * PLANE, np.float32),
+            memory.zeros((len(weights), 8, PLANE), np.float32),
+        )
         for channel, width in enumerate(self.bin_widths):
             scales = [
                 s for s, size in enumerate(_CELLS) if size == cell and weights[:, channel, s].any()

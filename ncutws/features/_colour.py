@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.checks import check_span
 from ncutws._core.image import Image
 from ncutws._core.threads import bands, parallel_map
@@ -13,10 +14,10 @@ def to_lab(image: Image, chroma_gain: float = 1.0) -> np.ndarray:
     real = np.result_type(image.pixels, np.float32).type
     check_span(image.high - image.low, real)
     low, high = image.low, image.high
-    lab = np.empty((*image.shape, 3), np.float32)
+    lab = memory.empty((*image.shape, 3), np.float32)
 
     def convert(rows: slice) -> None:
-        rgb = np.empty_like(lab[rows])
+        rgb = memory.empty(lab[rows].shape, np.float32)
         np.divide(image.pixels[rows] - real(low), real(high - low or 1), out=rgb)
         srgb_to_lab(rgb.reshape(-1), float(chroma_gain), lab[rows].reshape(-1))
 
@@ -46,7 +47,7 @@ def quantise(image: Image) -> np.ndarray:
     shares = _GREY if channels == 3 else [1 / channels] * channels
 
     def convert(run: slice) -> None:
-        values = np.empty((channels, run.stop - run.start), np.float32)
+        values = memory.empty((channels, run.stop - run.start), np.float32)
         split_channels(pixels[run].ravel(), unit_scaling(image), values)
         planes[-1, run] = sum(255 * s * v for s, v in zip(shares, values, strict=True)) + 0.5
         if channels == 3:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core._kernels.lanes import LANES
 from ncutws._core.checks import Periodic, Spacing, frozen
 from ncutws._core.device import on_either_device, twinned
@@ -96,7 +97,7 @@ def find_distances(
 @twinned
 def corner_means(values: np.ndarray, grid: Grid) -> np.ndarray:
     """The mean of float32 values round the last corner of each pixel."""
-    source, means = frozen(values).reshape(grid.solid), np.empty(grid.solid, np.float32)
+    source, means = frozen(values).reshape(grid.solid), memory.empty(grid.solid, np.float32)
 
     def average(run: slice) -> None:
         sums = np.empty(source.shape[2] + 1, np.float32)

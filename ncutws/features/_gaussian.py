@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ncutws._core import memory
 from ncutws._core.checks import ChannelAxis, Spacing, check_number, check_span, frozen
 from ncutws._core.device import on_either_device, twinned
 from ncutws._core.image import Image, ImageLike, as_image, frame_by_frame
@@ -89,7 +90,7 @@ def smooth(image: Image, sigma: float) -> Image:
     """The image after a Gaussian filter. On a 2-D image, its time does not grow with `sigma`."""
     pixels, steps = image.pixels, image.grid.relative_spacing
     real, length = working_type(pixels), image.shape[-1] * image.channels
-    result: np.ndarray = np.empty((*image.shape[:-1], length), real)
+    result: np.ndarray = memory.empty((*image.shape[:-1], length), real)
     taps = [gaussian_taps(sigma, step, real) for step in steps]
 
     def fill(plane: np.ndarray, _: np.ndarray, *rest: object) -> None:
@@ -126,7 +127,7 @@ def _gradient_norm(image: Image, sigma: float) -> np.ndarray:
 
 @twinned
 def _norm_of_slopes(pixels: np.ndarray, taps: list[np.ndarray], scale: float) -> np.ndarray:
-    result, rows = np.empty(pixels.shape[:-1], np.float32), np.arange(pixels.shape[-3])
+    result, rows = memory.empty(pixels.shape[:-1], np.float32), np.arange(pixels.shape[-3])
     _filter(pixels, taps, lambda *arguments: gradient_rows(*arguments, scale), result, rows)
     return result
 

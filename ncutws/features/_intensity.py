@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.checks import finite_range, frozen
 from ncutws._core.device import bands_of, launch, namespace, pick, to_host
 from ncutws._core.image import Image, fill_outside
@@ -226,7 +227,7 @@ def _sample(shape: tuple[int, ...], stride: int, window: Excerpt) -> tuple[np.nd
     if mask is not None:
         mask = frozen(to_host(mask)).reshape(-1)
         room = min(room, np.count_nonzero(mask))
-    indices = np.empty((2, room), np.intp)
+    indices = memory.empty((2, room), np.intp)
     first, second = indices[:, : list_samples(mask, grids, stride, LEVELS_HALO, indices)]
     flat = pixels.reshape(-1, pixels.shape[-1])
     return pick(flat, first), pick(flat, second), first != second

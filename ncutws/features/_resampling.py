@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.checks import frozen
 from ncutws._core.grid import mirrored
 from ncutws._core.threads import bands, parallel_map, spread_if_many
@@ -57,7 +58,7 @@ def _mix_plane(pixels: np.ndarray, vertical: Taps, horizontal: Taps) -> np.ndarr
     (rows, down), (columns, across) = vertical, horizontal
     first, channels = columns.min(), pixels.shape[2]
     source = frozen(pixels[rows.min() : rows.max() + 1, first : columns.max() + 1])
-    tall = np.empty((len(rows), source.shape[1], channels), np.float32)
+    tall = memory.empty((len(rows), source.shape[1], channels), np.float32)
     result = np.empty((len(rows), len(columns), channels), np.float32)
     source, rows, columns = source.reshape(len(source), -1), rows - rows.min(), columns - first
 

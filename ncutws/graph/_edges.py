@@ -5,6 +5,7 @@ These trust their arguments: the public functions validate first.
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.checks import frozen
 from ncutws._core.grouping import sum_in_bands
 from ncutws._core.threads import bands, parallel_map
@@ -27,7 +28,10 @@ def neighbour_lists(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarr
     """Compressed rows: where each node's list starts, its neighbours, and the edges to them."""
     if len(edges) >= 2**30:
         raise ValueError(f"the graph is too large: it has {len(edges):,} edges")
-    return kernels.list_neighbours(frozen(edges, np.int32), int(nodes))
+    starts = np.empty(nodes + 2, np.int32)
+    neighbours, through = memory.empty((2, 2 * len(edges)), np.int32)
+    kernels.list_neighbours(frozen(edges, np.int32), starts, neighbours, through)
+    return starts[:-1], neighbours, through
 
 
 def edges_within(edges: np.ndarray, nodes: int, order: int) -> np.ndarray:
@@ -39,13 +43,13 @@ def edges_within(edges: np.ndarray, nodes: int, order: int) -> np.ndarray:
 
     def list_pairs(run: slice) -> list[np.ndarray]:
         seen, queue = np.full(nodes, -1, np.int32), np.empty(nodes + 1, np.int32)
-        pairs = np.empty((nodes + (1 << 16), 2), np.int32)
+        pairs = memory.empty((nodes + (1 << 16), 2), np.int32)
         parts, node = [], run.start
         while node < run.stop:
             count, node = kernels.reach(
                 starts, neighbours, (node, run.stop), min(order, nodes), seen, queue, pairs
             )
-            parts.append(pairs[:count].copy())
+            parts.append(memory.joined([pairs[:count]]))
             counts.append(count)
             if sum(counts) > limit:
                 raise ValueError(f"order is {order}, which links over {limit:,} pairs; lower it")
@@ -53,4 +57,4 @@ def edges_within(edges: np.ndarray, nodes: int, order: int) -> np.ndarray:
 
     runs = bands(nodes, 1, max(1 << 13, nodes // 8))
     farther = [part for parts in parallel_map(list_pairs, runs) for part in parts]
-    return np.concatenate([edges, *farther])
+    return memory.joined([edges, *farther])

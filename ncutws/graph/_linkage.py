@@ -9,6 +9,7 @@ Arbeláez's ultrametric contour maps (2006).
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.checks import frozen
 from ncutws._core.device import beside, launch, namespace, pick
 from ncutws._core.grouping import ascending, find_indices, gather, sort_edges, sorted_entries
@@ -46,12 +47,19 @@ def average_linkage(
 
     `edges` are distinct and `weights` not negative. Also returns that mean for each merge.
     """
-    means, lengths = (
-        frozen(weights, np.float32),
-        frozen(lengths, np.result_type(lengths, np.float32)),
+    count, means = len(edges), frozen(weights, np.float32)
+    graph = frozen(edges, np.int32), frozen(lengths, np.result_type(lengths, np.float32)), means
+    copies = (
+        memory.empty((count, 2), np.int32),
+        memory.empty(count),
+        memory.empty(count, np.float32),
     )
-    entries, most = sorted_entries(means)[0], max(0, nodes - until)
-    return merging.link_averages(frozen(edges, np.int32), means, lengths, entries, nodes, most)
+    queue = sorted_entries(means)[0], memory.empty(count + 5, np.int64)
+    slots = nodes, nodes, 2 * count, 2 << count.bit_length(), count
+    tables = tuple(memory.empty(size, np.int32) for size in slots)
+    kept, levels = (np.empty(max(0, nodes - until), kind) for kind in (np.int32, np.float32))
+    made = merging.link_averages(graph, copies, queue, tables, kept, levels)
+    return kept[:made], levels[:made]
 
 
 def merge_roots(merges: np.ndarray, nodes: int) -> np.ndarray:
@@ -95,7 +103,7 @@ def lowest_common_ancestors(merges: np.ndarray, nodes: int, pairs: np.ndarray) -
 
 def side_sums(roots: np.ndarray, values: np.ndarray) -> np.ndarray:
     """(2, M) sums of the nodes' values over both sides of each merge, from its `merge_roots`."""
-    sides = np.empty((2, len(roots)))
+    sides = memory.empty((2, len(roots)))
     merging.sum_sides(roots, values.astype(np.float64), sides)
     return sides
 

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.checks import frozen
 from ncutws._core.grouping import sum_by
 from ncutws.graph._kernels.edges import edges_between
@@ -31,14 +32,16 @@ class SummedGraph:
 
         An edge within group g gets an index past the last: the number of edges plus g.
         """
-        groups = frozen(groups, np.int32)
-        edges, indices = edges_between(frozen(self.edges, np.int32), groups, int(count))
-        return self.summed(groups, count, edges, indices), indices
-
-    def summed(
-        self, groups: np.ndarray, count: int, edges: np.ndarray, indices: np.ndarray
-    ) -> Self:
-        """The contracted graph, where its edges and those indices are known."""
+        edges, groups = frozen(self.edges, np.int32), frozen(groups, np.int32)
+        scratch = tuple(
+            memory.empty(shape, np.int32)
+            for shape in (edges.shape, len(edges), len(edges) + count + 1)
+        )
+        indices, distinct = memory.empty(len(edges), np.int32), memory.empty(edges.shape, np.int32)
+        edges = distinct[
+            : edges_between(edges, groups, int(count), scratch, indices, distinct)
+        ].copy()
+        del scratch, distinct  # lowers the peak memory
         members = np.empty(count, np.int32)
         members[groups] = self.members
         columns = {name: sum_by(groups, getattr(self, name), count) for name in self.NODE_SUMS}
@@ -46,7 +49,7 @@ class SummedGraph:
             sums = sum_by(indices, getattr(self, name), len(edges) + count)
             columns[name] = sums[: len(edges)]
             self._absorb(columns, name, sums[len(edges) :])
-        return type(self)(members, edges, **columns)
+        return type(self)(members, edges, **columns), indices
 
     def _absorb(self, columns: Columns, name: str, inside: np.ndarray) -> None:
         """A subclass may keep the sums over the edges within each group."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ncutws._core import memory
 from ncutws._core.checks import as_numbers, frozen
 from ncutws._core.threads import bands, parallel_map
 from ncutws.graph import RegionGraph, SummedGraph, edges_within, sum_around
@@ -76,7 +77,7 @@ def weigh(
     if not np.isfinite(points).all():
         raise ValueError("sigma_i and sigma_x are too small for the graph's means and centroids")
     edges = frozen(edges_within(graph.edges, graph.n_nodes, order))
-    weights = np.empty(len(edges))
+    weights = memory.empty(len(edges))
 
     def fill(run: slice) -> None:
         cuts.squared_distances(frozen(points), edges[run], weights[run])

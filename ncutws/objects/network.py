@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core._kernels.lanes import LANES
 from ncutws._core.checks import frozen
 from ncutws._core.threads import bands, parallel_map
@@ -36,7 +37,7 @@ class _Planes(NamedTuple):
 
     @classmethod
     def empty(cls, shape: tuple[int, int], channels: int) -> "_Planes":
-        framed = np.empty((shape[0] + 2, shape[1] + 2 + 2 * GROUP, channels), np.float32)
+        framed = memory.empty((shape[0] + 2, shape[1] + 2 + 2 * GROUP, channels), np.float32)
         framed[0] = framed[-1] = framed[:, 0] = 0
         return cls(framed, shape)
 
@@ -72,7 +73,7 @@ def predict(kind: str, planes: np.ndarray) -> np.ndarray:
     layers, source = load_network(kind), _Planes.empty((height, width), channels)
     np.clip(planes, -0.5, 2, out=source.inner)
     cells = _apply(layers["out"], _level(layers, source.close(), 0), floor=-np.inf).inner
-    maps = np.empty((height, width, 3), np.float32)
+    maps = memory.empty((height, width, 3), np.float32)
     for index, (channel, y, x) in enumerate(np.ndindex(3, 2, 2)):
         maps[y::2, x::2, channel] = cells[..., index]
     return maps

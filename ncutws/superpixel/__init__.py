@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ncutws._core import memory
 from ncutws._core.checks import ChannelAxis, Spacing, check_integer, check_number, frozen
 from ncutws._core.grid import Grid, as_slices
 from ncutws._core.grouping import label_table, relabel
@@ -168,7 +169,7 @@ def _subdivided(basins: np.ndarray, is_large: np.ndarray, size: float) -> tuple[
 
 def _doubled(labels: np.ndarray, axis: int, pixels: np.ndarray, means: np.ndarray) -> np.ndarray:
     fine, (depth, height, width) = (
-        np.empty(pixels.shape[:-1], np.int32),
+        memory.empty(pixels.shape[:-1], np.int32),
         Grid(pixels.shape[:-1]).solid,
     )
     given, along = as_slices(labels), range(3)[Grid(labels.shape).solid_axes][axis]

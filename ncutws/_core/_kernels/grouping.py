@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ncutws._core._kernels.portable import Run, each, lower
-from ncutws._core.jit import float_kernel, inline, kernel, routine
+from ncutws._core.jit import float_kernel, inline, kernel
 
 
 @kernel
@@ -16,29 +16,25 @@ def look_up(run: Run, labels: np.ndarray, table: np.ndarray, result: np.ndarray)
         result[np.uintp(pixel)] = table[min(np.uintp(labels[np.uintp(pixel)]), last)]
 
 
-@routine
-def filled(count: int, value: Any) -> np.ndarray:
-    """`np.full`, which is slow to compile."""
-    result = np.empty(count, type(value))
-    for index in range(count):
-        result[index] = value
-    return result
+@inline
+def fill(array: np.ndarray, value: Any) -> None:
+    """NumPy's own would give up the GIL, and a thread may wait long to get it back."""
+    for index in range(len(array)):
+        array[index] = value
 
 
-@routine
-def counting(count: int) -> np.ndarray:
-    """An int32 `np.arange`, likewise."""
-    result = np.empty(count, np.int32)
-    for index in range(count):
-        result[index] = index
-    return result
+@inline
+def count_up(array: np.ndarray) -> None:
+    for index in range(len(array)):
+        array[index] = index
 
 
 @inline
 def _sort_by_node(
     edges: np.ndarray, end: int, order: np.ndarray, starts: np.ndarray, result: np.ndarray
 ) -> None:
-    """Stable counting sort of `order` by one end of the edges. `starts` has nodes + 1 zeros."""
+    """Stable counting sort of `order` by one end of the edges. `starts` has nodes + 1 slots."""
+    fill(starts, np.int32(0))
     for edge in range(len(edges)):
         starts[np.uintp(edges[edge, end] + 1)] += 1
     for node in range(1, len(starts)):
@@ -61,16 +57,20 @@ def _number_runs(edges: np.ndarray, order: np.ndarray, indices: np.ndarray) -> i
     return last + 1
 
 
-@routine
-def list_distinct(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:
-    order, indices = counting(len(edges)), np.empty(len(edges), np.int32)
-    _sort_by_node(edges, np.intp(1), order, filled(nodes + 1, np.int32(0)), indices)
-    _sort_by_node(edges, np.intp(0), indices, filled(nodes + 1, np.int32(0)), order)
-    distinct = np.empty((_number_runs(edges, order, indices), 2), np.int32)
+@kernel
+def list_distinct(
+    edges: np.ndarray, scratch: np.ndarray, indices: np.ndarray, distinct: np.ndarray
+) -> int:
+    """`distinct_edges`; returns how many. `scratch` has edges + nodes + 1 slots."""
+    order, starts = scratch[: len(edges)], scratch[len(edges) :]
+    count_up(order)
+    _sort_by_node(edges, np.intp(1), order, starts, indices)
+    _sort_by_node(edges, np.intp(0), indices, starts, order)
+    count = _number_runs(edges, order, indices)
     for edge in range(len(edges)):
         index = np.uintp(indices[edge])
         distinct[index, 0], distinct[index, 1] = edges[edge, 0], edges[edge, 1]
-    return distinct, indices
+    return count
 
 
 @kernel

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ncutws._core._kernels.machine import lesser
+from ncutws._core._kernels.portable import Run, each
 from ncutws._core.jit import kernel
 
 
@@ -63,6 +64,24 @@ def sum_regions(
                 else:
                     for channel in range(channels):
                         region[4 + channel] += colours[x, channel]
+
+
+@kernel
+def divide_sums(
+    run: Run,
+    sums: np.ndarray,
+    unit: float,
+    areas: np.ndarray,
+    centroids: np.ndarray,
+    means: np.ndarray,
+) -> None:
+    """From the rows of `sum_regions`. An image has no y among them."""
+    for node in each(run):
+        areas[node], area = sums[node, 0], max(sums[node, 0], 1.0)
+        for axis in range(centroids.shape[1]):
+            centroids[node, axis] = sums[node, 1 + axis * (4 - centroids.shape[1])] / area
+        for channel in range(means.shape[1]):
+            means[node, channel] = sums[node, 4 + channel] / (area / unit)
 
 
 @kernel

@@ -67,7 +67,7 @@ def look_up_box(
     for z in range(depth):
         for y in range(height):
             row = labels[corner[0] + z, corner[1] + y]
-            look_up(row[corner[2] : corner[2] + width], table, result[z, y])
+            look_up((0, width), row[corner[2] : corner[2] + width], table, result[z, y])
 
 
 @kernel

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from ncutws._core._kernels.grouping import filled, list_distinct
-from ncutws._core.jit import inline, kernel, routine
+from ncutws._core._kernels.grouping import fill, list_distinct
+from ncutws._core.jit import inline, kernel
+
+Scratch = tuple[np.ndarray, np.ndarray, np.ndarray]  # (E, 2), E, and E + groups + 1 slots
 
 
 @inline
@@ -24,19 +26,23 @@ def _regroup(
     return count
 
 
-@routine
+@kernel
 def edges_between(
-    edges: np.ndarray, groups: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct edges between groups, and each given edge's index as in `contract`."""
-    between, indices = np.empty((len(edges), 2), np.int32), np.empty(len(edges), np.int32)
-    distinct, merged = list_distinct(
-        between[: _regroup(edges, groups, count, between, indices)], count
-    )
+    edges: np.ndarray,
+    groups: np.ndarray,
+    count: int,
+    scratch: Scratch,
+    indices: np.ndarray,
+    distinct: np.ndarray,
+) -> int:
+    """The distinct edges between groups and the indices of `contract`. Returns how many."""
+    between, merged, slots = scratch
+    listed = _regroup(edges, groups, count, between, indices)
+    found = list_distinct(between[:listed], slots[: listed + count + 1], merged[:listed], distinct)
     for edge in range(len(edges)):
         index = indices[edge]
-        indices[edge] = len(distinct) + index if index < count else merged[index - count]
-    return distinct, indices
+        indices[edge] = found + index if index < count else merged[index - count]
+    return found
 
 
 @kernel
@@ -46,11 +52,12 @@ def add_at_ends(result: np.ndarray, first: int, edges: np.ndarray, values: np.nd
         result[np.uintp(edges[edge, 1] - first)] += values[edge]
 
 
-@routine
-def list_neighbours(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Compressed rows of both directions of each edge."""
-    starts = filled(nodes + 2, np.int32(0))
-    neighbours, through = np.empty(2 * len(edges), np.int32), np.empty(2 * len(edges), np.int32)
+@kernel
+def list_neighbours(
+    edges: np.ndarray, starts: np.ndarray, neighbours: np.ndarray, through: np.ndarray
+) -> None:
+    """Compressed rows of both directions of each edge. `starts` has nodes + 2 slots."""
+    fill(starts, np.int32(0))
     for edge in range(len(edges)):
         starts[np.uintp(edges[edge, 0] + 2)] += 1
         starts[np.uintp(edges[edge, 1] + 2)] += 1
@@ -62,7 +69,6 @@ def list_neighbours(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarr
             index = np.uintp(starts[row])
             neighbours[index], through[index] = edges[edge, 1 - end], edge
             starts[row] += 1
-    return starts[:-1], neighbours, through
 
 
 @kernel

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from ncutws._core._kernels.grouping import filled
-from ncutws._core._kernels.machine import highest_bit, prefetch
+from ncutws._core._kernels.grouping import fill
+from ncutws._core._kernels.machine import prefetch
 from ncutws._core._kernels.portable import Run, each
 from ncutws._core._kernels.union_find import find, union
-from ncutws._core.jit import inline, kernel, routine
+from ncutws._core.jit import inline, kernel
 
 CORNER_LENGTH = 1e-3  # what a border without a pixel face weighs in an average
-_AHEAD = 16  # merges come by weight, and so from all over the image
+# Merges come by weight, and so from all over the image. Past so many, nodes are fetched ahead.
+_CACHED, _AHEAD = 1 << 15, 16
 
 
 @kernel
@@ -41,10 +42,10 @@ def hang_by_size(
 ) -> None:
     """The roots of the smaller and the larger side of each merge. Their forest is shallow."""
     for index in range(len(merges)):
-        ahead = np.uintp(min(index + _AHEAD, len(merges) - 1))
-        for node in (merges[ahead, 0], merges[ahead, 1]):
-            prefetch(parent, node)
-            prefetch(sizes, node)
+        if _CACHED < index + _AHEAD < len(merges):
+            for node in (merges[index + _AHEAD, 0], merges[index + _AHEAD, 1]):
+                prefetch(parent, node)
+                prefetch(sizes, node)
         one, other = find(parent, merges[index, 0]), find(parent, merges[index, 1])
         small = other if sizes[np.uintp(one)] > sizes[np.uintp(other)] else one
         large = one + other - small
@@ -69,9 +70,9 @@ def name_children(roots: np.ndarray, cluster: np.ndarray, children: np.ndarray) 
 def sum_sides(roots: np.ndarray, totals: np.ndarray, sides: np.ndarray) -> None:
     """The (2, M) sums over both sides of each merge. `totals` starts with the nodes' values."""
     for index in range(len(roots)):
-        ahead = np.uintp(min(index + _AHEAD, len(roots) - 1))
-        prefetch(totals, roots[ahead, 0])
-        prefetch(totals, roots[ahead, 1])
+        if _CACHED < index + _AHEAD < len(roots):
+            prefetch(totals, roots[index + _AHEAD, 0])
+            prefetch(totals, roots[index + _AHEAD, 1])
         hung, stays = totals[np.uintp(roots[index, 0])], totals[np.uintp(roots[index, 1])]
         sides[0, index], sides[1, index] = hung, stays
         totals[np.uintp(roots[index, 1])] = hung + stays
@@ -221,35 +222,27 @@ def _link_by_average(
     return count
 
 
-@routine
+@kernel
 def link_averages(
-    edges: np.ndarray,
-    weights: np.ndarray,
-    lengths: np.ndarray,
-    entries: np.ndarray,
-    nodes: int,
-    most: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Up to `most` steps of average linkage, given the weights' `sorted_entries`."""
-    count, slots = len(edges), 2 << (highest_bit(2 * len(edges) + 1))
-    ends, sizes, means = (
-        np.empty((count, 2), np.int32),
-        np.empty(count),
-        np.empty(count, np.float32),
-    )
-    for edge in range(count):
+    graph: tuple[np.ndarray, np.ndarray, np.ndarray],
+    copies: tuple[np.ndarray, np.ndarray, np.ndarray],
+    queue: tuple[np.ndarray, np.ndarray],
+    tables: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    kept: np.ndarray,
+    levels: np.ndarray,
+) -> int:
+    """Set up `_link_by_average` on copies of the edges, lengths and weights, and list its means."""
+    (edges, lengths, weights), (ends, sizes, means) = graph, copies
+    for edge in range(len(edges)):
         ends[edge, 0], ends[edge, 1] = edges[edge, 0], edges[edge, 1]
         sizes[edge], means[edge] = max(lengths[edge], CORNER_LENGTH), weights[edge] + np.float32(0)
-    tables = (
-        filled(nodes, np.int32(-1)),
-        filled(nodes, np.int32(0)),
-        np.empty(2 * count, np.int32),
-        filled(slots, np.int32(-1)),
-        np.empty(count, np.int32),
+    for table, value in ((tables[0], -1), (tables[1], 0), (tables[3], -1)):
+        fill(table, np.int32(value))
+    fill(queue[1], np.int64(2**63 - 1))
+    made, level = (
+        _link_by_average(ends, sizes, means, means.view(np.int32), queue, tables, kept),
+        np.float32(0),
     )
-    kept, heap = np.empty(most, np.int32), filled(count + 5, np.int64(2**63 - 1))
-    made = _link_by_average(ends, sizes, means, means.view(np.int32), (entries, heap), tables, kept)
-    levels, level = np.empty(made, np.float32), np.float32(0)
     for index in range(made):
         level = levels[index] = max(level, means[kept[index]])  # rounding aside, they already rise
-    return kept[:made], levels
+    return made

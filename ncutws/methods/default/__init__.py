@@ -15,7 +15,6 @@ from ncutws._core.checks import frozen
 from ncutws._core.device import beside, namespace, on_host, to_host
 from ncutws._core.image import Image
 from ncutws._core.progress import progress_bar
-from ncutws._core.threads import serial_blas
 from ncutws.features import bulk_range, pyramid, standardize
 from ncutws.graph import sink_small_regions
 from ncutws.hierarchy import Hierarchy
@@ -77,7 +76,7 @@ def _box(mask: np.ndarray) -> tuple[slice, ...]:
 
 
 def _merge_and_enlarge(copies: list[Image], progress: bool, recipe: Recipe) -> Hierarchy:
-    with serial_blas(), progress_bar(progress, "Segmenting", len(REGIONS_LEFT) + 2) as bar:
+    with progress_bar(progress, "Segmenting", len(REGIONS_LEFT) + 2) as bar:
         small = on_host(copies[-1])
         relief, basins, regions = recipe.extract(small if len(copies) == 1 else _restretched(small))
         stages = Stages(regions)

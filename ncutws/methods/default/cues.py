@@ -5,6 +5,7 @@ import itertools
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.checks import frozen
 from ncutws._core.threads import side_by_side
 from ncutws.graph import neighbour_lists
@@ -35,19 +36,29 @@ def describe_scene(regions: Regions) -> np.ndarray:
 
 
 def describe_borders(regions: Regions, scene: np.ndarray, outlook: np.ndarray) -> np.ndarray:
-    """`outlook` is that of the last stage's `Step`."""
+    """`outlook` has the level and the areas at which the last stage would have merged each."""
     edges, rows = frozen(regions.edges), cue_rows(regions.borders.shape[1] - SCORES)
-    table = np.empty((next(reversed(rows.values())).stop, len(edges)), np.float32)
+    table = memory.empty((next(reversed(rows.values())).stop, len(edges)), np.float32)
     lists, scores = neighbour_lists(edges, len(regions)), np.empty(len(edges), np.float32)
     tables.own_cues(regions.borders, regions.lengths, scene, outlook, scores, table)
     graph = edges, lists, regions.lengths, scores, regions.areas
-    side_by_side(
-        lambda: tables.compare_histograms(graph, regions.histograms, table),
-        lambda: tables.compare_sides(
-            graph, regions.moments, regions.histograms, regions.borders, table
-        ),
-        worthwhile=len(edges) > _PARALLEL_EDGES,
-    )
+    (nodes, width), count = regions.histograms.shape, len(edges)
+
+    def compare_histograms() -> None:
+        scratch = _floats((nodes, width), (nodes, width), (nodes, 3), width, 2 * count)
+        tables.compare_histograms(graph, regions.histograms, scratch, table)
+
+    def compare_sides() -> None:
+        scratch = _floats((3, nodes), (2, count), (nodes, traits.TRAITS + 2))
+        tables.compare_sides(
+            graph, regions.moments, regions.histograms, regions.borders, scratch, table
+        )
+
+    side_by_side(compare_histograms, compare_sides, worthwhile=count > _PARALLEL_EDGES)
     logged = table[: rows["border"].start + 1]
     np.log(logged, out=logged)
     return table
+
+
+def _floats(*shapes: memory.Shape) -> tuple[np.ndarray, ...]:
+    return tuple(memory.empty(shape, np.float32) for shape in shapes)

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.checks import frozen
 from ncutws._core.image import Image
 from ncutws._core.threads import side_by_side
@@ -51,13 +52,13 @@ def extract_features(
     softer = smooth(soft, 3**0.5)
     blurs = sharp.pixels, soft.pixels, softer.pixels
     slopes = gradient(soft, 0), gradient(softer, 0)
-    relief = slopes[0] + slopes[1]
+    relief = np.add(*slopes, out=memory.empty(image.shape, np.float32))
     if ridges is not None:
         relief += ridges
     basins, count = face_basins(relief, image.mask)
 
     def sum_regions() -> tuple[np.ndarray, np.ndarray]:
-        moments = np.zeros((count + 1, kernels.MOMENTS))
+        moments = memory.zeros((count + 1, kernels.MOMENTS))
         kernels.sum_moments(basins, blurs[0], blurs[1], slopes[0], moments)
         return moments[1:], _sum_histograms(basins, count, blurs)
 
@@ -84,11 +85,11 @@ def calm_chroma(lab: np.ndarray) -> Image:
 
 
 def _sum_histograms(basins: np.ndarray, count: int, blurs: tuple[np.ndarray, ...]) -> np.ndarray:
-    lights = np.empty((len(blurs), len(basins) + 2, basins.shape[1] + 2), np.float32)
+    lights = memory.empty((len(blurs), len(basins) + 2, basins.shape[1] + 2), np.float32)
     kernels.pad_lights(blurs, lights)
     scratch = np.ones((2, kernels.VOTES, basins.shape[1]), np.float32)
     scratch[1, 5:] = 0.5  # two scales share these histograms
-    histograms = np.zeros((count + 1, kernels.HISTOGRAMS * kernels.BINS), np.float32)
+    histograms = memory.zeros((count + 1, kernels.HISTOGRAMS * kernels.BINS), np.float32)
     kernels.sum_histograms(basins, blurs[0], lights, scratch, histograms)
     return histograms[1:]
 
@@ -97,12 +98,12 @@ def _sum_borders(
     basins: np.ndarray, count: int, blurs: tuple[np.ndarray, ...], slopes: tuple[np.ndarray, ...]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     width, (cracks, edges, indices) = basins.shape[1], list_faces(basins, count)
-    sums = np.zeros((len(edges), 14), np.float32)
+    sums = memory.zeros((len(edges), 14), np.float32)
     flat = tuple(blur.reshape(-1, 3) for blur in blurs), tuple(map(np.ravel, slopes))
     kernels.sum_cracks(*flat, width, cracks, indices, sums)
     lengths, borders = (
         np.empty(len(edges), np.float32),
-        np.empty((len(edges), kernels.SCORES), np.float32),
+        memory.empty((len(edges), kernels.SCORES), np.float32),
     )
     kernels.describe_cracks(sums, lengths, borders)
     return edges, lengths, borders

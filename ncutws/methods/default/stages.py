@@ -6,8 +6,9 @@ import math
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.checks import frozen
-from ncutws.graph import average_linkage
+from ncutws.graph import average_linkage, components
 from ncutws.methods.default._kernels import stages as kernels
 from ncutws.methods.default.cues import describe_borders, describe_scene
 from ncutws.methods.default.features import Regions
@@ -25,7 +26,7 @@ class Stages:
         self._groups = [regions.members]
         self._scene = describe_scene(regions)
         self._share = max(float(regions.areas.sum()) / WORKING_PIXELS, _LEAST_SHARE)
-        self._outlook = np.empty((3, 0), np.float32)
+        self._outlook = np.empty((0, 3), np.float32)
         self._first_merges, self._first_levels = np.empty((0, 2), np.int32), np.empty(0)
         self._poll: _Poll | None = None
 
@@ -49,18 +50,21 @@ class Stages:
         regions, nodes = self.regions, len(self.regions)
         kept, levels = average_linkage(regions.edges, scores, regions.lengths, nodes)
         made = min(max(0, nodes - math.ceil(REGIONS_LEFT[self.stage] * self._share)), len(kept))
-        step = kernels.take_step(frozen(regions.edges), regions.areas, kept, levels, made)
+        merges = regions.edges.take(kept, axis=0)
+        groups, count = components(merges[:made], nodes)
         scored = copy.copy(regions)
-        scored.borders = np.empty((len(scores), regions.borders.shape[1] + 1), np.float32)
+        scored.borders = memory.empty((len(scores), regions.borders.shape[1] + 1), np.float32)
         kernels.append_scores(regions.borders, scores, regions.lengths, scored.borders)
-        self.regions = scored.summed(step.groups, nodes - made, step.edges, step.indices)
-        self._groups.append(step.groups)
-        self._outlook = step.outlook
+        self.regions, indices = scored.contract(groups, count)
+        self._groups.append(groups)
+        meetings, left = _meetings(regions, merges, levels), len(self.regions.edges)
+        self._outlook = np.empty((left, 3), np.float32)
+        kernels.carry_over(meetings, indices, self._outlook)
         if self._poll is None:
-            self._first_merges, self._first_levels = step.merges, levels[:made]
+            self._first_merges, self._first_levels = merges[:made], levels[:made]
             self._poll = _Poll(self.regions)
         else:
-            self._poll.add(scores, step)
+            self._poll.add(scores, meetings, indices, left)
         self.stage += 1
 
     def result(self) -> tuple[np.ndarray, np.ndarray]:
@@ -72,6 +76,16 @@ class Stages:
         early = self._first_levels * min(1, ceiling / (self._first_levels.max(initial=0) + 1e-9))
         levels = np.concatenate([np.minimum(early, ceiling), levels])
         return np.concatenate([self._first_merges, merges]), levels.clip(0, 1)
+
+
+def _meetings(regions: Regions, merges: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Where the two sides of each border would meet, if the stage merged to the end."""
+    nodes, count = len(regions), len(regions.edges)
+    shapes = (2, nodes), (nodes, 2), (nodes, 2), count
+    scratch = *(np.empty(shape, np.int32) for shape in shapes), memory.empty((3, nodes))
+    meetings = memory.empty((count, 3), np.float32)
+    kernels.look_ahead(frozen(regions.edges), regions.areas, (merges, levels), scratch, meetings)
+    return meetings
 
 
 class _Poll:
@@ -86,11 +100,11 @@ class _Poll:
         self.local, self.total, self.latest = np.zeros((3, len(regions.edges)))
         self.votes = 0
 
-    def add(self, scores: np.ndarray, step: kernels.Step) -> None:
+    def add(self, scores: np.ndarray, meetings: np.ndarray, indices: np.ndarray, left: int) -> None:
         if not self.votes:
             self.local[:] = scores
         self.votes += 1
-        kernels.add_votes(step, self.indices, self.latest, self.total)
+        kernels.add_votes(meetings, indices, left, (self.indices, self.latest, self.total))
 
     def link(self) -> tuple[np.ndarray, np.ndarray]:
         blend = (self.local + self.latest) / 4 + self.total / (2 * max(self.votes, 1))

@@ -51,7 +51,7 @@ def _look_up(labels: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, int]:
     source, target, table = frozen(labels).reshape(-1), result.reshape(-1), frozen(table)
 
     def paint_band(run: slice) -> int:
-        look_up(source[run], table, target[run])
+        look_up((run.start, run.stop), source, table, target)
         return int(_unsigned(source[run]).max())
 
     return result, max(parallel_map(paint_band, bands(source.size, 1, _BAND_PIXELS)))

@@ -107,7 +107,9 @@ class Flood:
 
         def copy_out(rows: slice) -> None:
             indices = np.abs(owners[rows]).reshape(-1)
-            look_up(indices, table.view(bits), result[rows].reshape(-1).view(bits))
+            look_up(
+                (0, len(indices)), indices, table.view(bits), result[rows].reshape(-1).view(bits)
+            )
 
         parallel_map(copy_out, self.bands)
         return result

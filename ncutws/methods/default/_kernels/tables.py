@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ncutws._core._kernels.grouping import filled
-from ncutws._core.jit import float_kernel, routine
+from ncutws._core._kernels.grouping import fill
+from ncutws._core.jit import float_kernel, kernel
 from ncutws.methods.default._kernels.cues import (
     continuations,
     diffuse,
@@ -18,7 +18,6 @@ from ncutws.methods.default._kernels.traits import (
     COLOUR,
     SHAPE,
     TEXTURE,
-    TRAITS,
     region_traits,
     side_traits,
 )
@@ -63,10 +62,10 @@ def own_cues(
     for edge in range(len(lengths) if stage else 0):
         for earlier in range(stage):
             table[_LATER + earlier, edge] = borders[edge, SCORES + earlier] / lengths[edge]
-        row, lesser, greater = _LATER + stage, outlook[1, edge], outlook[2, edge]
+        row, lesser, greater = _LATER + stage, outlook[edge, 1], outlook[edge, 2]
         table[row, edge] = np.log(scores[edge] + real(0.003))
         table[row + 1, edge] = np.log(real(1.003) - scores[edge])
-        table[row + 2, edge] = outlook[0, edge]
+        table[row + 2, edge] = outlook[edge, 0]
         table[row + 3, edge], table[row + 4, edge] = np.log(lesser), np.log(greater)
         # The stochastic watershed's closed form: the chance of a marker on either side.
         for index in range(2):
@@ -77,40 +76,46 @@ def own_cues(
             table[row + 5 + index, edge] = chance
 
 
-@routine
+@kernel
 def compare_sides(
     graph: Graph,
     moments: np.ndarray,
     histograms: np.ndarray,
     borders: np.ndarray,
+    scratch: tuple[np.ndarray, ...],
     table: np.ndarray,
 ) -> None:
+    """`scratch` is (3, n), (2, E) and (n, TRAITS + 2)."""
     edges, lists, lengths, scores, areas = graph
-    continuations(lists, scores, filled(len(areas), np.float32(-1)), table[_CONTINUITY:])
-    outlines, scored = filled(len(areas), np.float32(0)), filled(len(areas), np.float32(0))
-    direction = np.empty((2, len(edges)), np.float32)
+    rows, direction, traits = scratch
+    marks, outlines, scored = rows[0], rows[1], rows[2]
+    for row, value in ((marks, -1), (outlines, 0), (scored, 0)):
+        fill(row, np.float32(value))
+    continuations(lists, scores, marks, table[_CONTINUITY:])
     for edge in range(len(edges)):
         for end in range(2):
             outlines[np.uintp(edges[edge, end])] += lengths[edge]
             scored[np.uintp(edges[edge, end])] += lengths[edge] * scores[edge]
             direction[end, edge] = borders[edge, DIRECTION + end] / lengths[edge]
-    traits = np.empty((len(areas), TRAITS + 2), np.float32)
     region_traits(moments, histograms, (outlines, scored), traits)
     side_traits(edges, traits, areas, direction, table[_SIDES:])
 
 
-@routine
-def compare_histograms(graph: Graph, sums: np.ndarray, table: np.ndarray) -> None:
-    """Differences across each border, then those after spreading through the weak borders."""
+@kernel
+def compare_histograms(
+    graph: Graph, sums: np.ndarray, scratch: tuple[np.ndarray, ...], table: np.ndarray
+) -> None:
+    """Differences across each border, then those after spreading through the weak borders.
+
+    `scratch` is twice like the `sums`, then (n, 3), a row of the sums, and 2E.
+    """
     (edges, lists, lengths, scores, areas), (nodes, width) = graph, sums.shape
-    shares = np.empty(2 * len(edges), np.float32)
+    histograms, spare, centres, row, shares = scratch
     share_flows(lists, lengths, scores, areas, shares)
-    histograms, spare = np.empty((nodes, width), np.float32), np.empty((nodes, width), np.float32)
     for node in range(nodes):
         share = np.float32(1) / areas[node]
         for column in range(width):
             histograms[node, column] = sums[node, column] * share
-    centres, row = np.empty((nodes, 3), np.float32), np.empty(width, np.float32)
     for steps, first in ((0, 0), (_DIFFUSION_STEPS, _DIFFUSION)):
         for _ in range(steps):
             diffuse(histograms, lists, shares, spare)
