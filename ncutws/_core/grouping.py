@@ -1,7 +1,7 @@
 """Sorting, summing and looking up by index. These trust their arguments."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,6 @@ from ncutws._core.threads import (
     shares,
     using_workers,
 )
-
-Columns = Sequence[np.ndarray]  # of records; one that is left out is empty
 
 
 def relabel(labels: np.ndarray, table: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
@@ -52,41 +50,38 @@ def find_indices(flags_of: Callable[[slice], np.ndarray], array: np.ndarray) -> 
 
 
 def map_buckets(
-    function: Callable[[list[Columns]], Any],
-    parts: list[Columns],
-    keys_of: Callable[[Columns], np.ndarray],
+    function: Callable[[np.ndarray], Any],
+    parts: list[Any],
+    keys_of: Callable[[np.ndarray], np.ndarray],
 ) -> list[Any]:
-    """Deal records into buckets by their uint8 keys, and map each bucket's pieces, still in order.
+    """Deal the float64 rows of some parts into buckets by their uint8 keys, and map each bucket.
 
-    The parts are used up.
+    Its rows keep their order. The parts are used up.
     """
 
-    def deal(index: int) -> dict[int, Columns]:
-        records, parts[index] = parts[index], ()
-        order = (keys := keys_of(records)).argsort(kind="stable")
-        columns = [column.take(order) if len(column) else column for column in records]
-        ends = np.cumsum(np.bincount(keys)).tolist()
-        return {
-            key: [column[start:stop] for column in columns]
-            for key, (start, stop) in enumerate(itertools.pairwise([0, *ends]))
-            if start < stop
-        }
+    def deal(index: int) -> dict[int, np.ndarray]:
+        rows, parts[index], ends = parts[index], None, np.empty(256, np.int64)
+        kernels.deal(
+            keys_of(rows), rows.view(np.int64), ends, (dealt := np.empty_like(rows)).view(np.int64)
+        )
+        runs = enumerate(itertools.pairwise([0, *ends.tolist()]))
+        return {key: dealt[start:stop] for key, (start, stop) in runs if start < stop}
 
-    dealt = parallel_map(deal, range(len(parts)))
-    buckets = [[each[key] for each in dealt if key in each] for key in sorted(set().union(*dealt))]
-    del dealt
-    return parallel_map(function, buckets)
+    buckets: dict[int, list[np.ndarray]] = {}
+    for pieces in parallel_map(deal, range(len(parts))):
+        while pieces:
+            key, piece = pieces.popitem()
+            buckets.setdefault(key, []).append(piece)
+    return parallel_map(lambda key: function(memory.joined(buckets.pop(key))), sorted(buckets))
 
 
 @twinned
 def distinct_edges(edges: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:
     """The distinct edges in sorted order, and the index of each given edge among them."""
     edges, indices = np.ascontiguousarray(edges, np.int32), memory.empty(len(edges), np.int32)
-    scratch, distinct = (
-        memory.empty(len(edges) + nodes + 1, np.int32),
-        memory.empty(edges.shape, np.int32),
-    )
-    return distinct[: kernels.list_distinct(edges, scratch, indices, distinct)].copy(), indices
+    count = kernels.number_distinct(edges, memory.empty(len(edges) + nodes + 1, np.int32), indices)
+    kernels.scatter_edges(edges, indices, distinct := np.empty((count, 2), np.int32))
+    return distinct, indices
 
 
 def label_table(groups: np.ndarray) -> np.ndarray:
@@ -155,7 +150,8 @@ def sorted_entries(weights: np.ndarray) -> tuple[np.ndarray, bool]:
 @twinned
 def ascending(weights: np.ndarray) -> np.ndarray:
     """A stable argsort, as int32."""
-    if is_worth_sharing(len(weights)) and len(runs := shares(len(weights))) > 1:
+    fits_float = weights.itemsize < 8 or weights.dtype == float
+    if fits_float and is_worth_sharing(len(weights)) and len(runs := shares(len(weights))) > 1:
         return _ascending_in_buckets(weights, runs)
     if len(weights) < _FEW:
         return weights.argsort(kind="stable").astype(np.int32)
@@ -168,22 +164,21 @@ def ascending(weights: np.ndarray) -> np.ndarray:
 
 def _ascending_in_buckets(weights: np.ndarray, runs: list[slice]) -> np.ndarray:
     """A sample sort."""
-    sample = np.sort(weights[:: len(weights) // 2000 | 1])
+    sample = np.sort(weights[:: len(weights) // 2000 | 1]).astype(float)
     splitters = sample[np.linspace(0, len(sample), min(len(runs), 64), False, dtype=int)[1:]]
 
-    def keys_of(records: Columns) -> np.ndarray:
-        keys = np.zeros(len(records[0]), np.uint8)
-        kernels.count_below(frozen(records[0]), splitters, keys)
+    def rows_of(run: slice) -> np.ndarray:
+        return np.column_stack([weights[run], np.arange(run.start, run.stop, 1.0)])
+
+    def keys_of(rows: np.ndarray) -> np.ndarray:
+        kernels.count_below(rows, splitters, keys := np.empty(len(rows), np.uint8))
         return keys
 
-    def sort(pieces: list[Columns]) -> np.ndarray:
-        values, indices = map(np.concatenate, zip(*pieces, strict=True))
+    def sort(rows: np.ndarray) -> np.ndarray:
         with using_workers(1):  # also where ties leave one bucket
-            return indices.take(ascending(values))
+            return rows[:, 1].astype(np.int32).take(ascending(rows[:, 0]))
 
-    indices = np.arange(len(weights), dtype=np.int32)
-    parts: list[Columns] = [(weights[run], indices[run]) for run in runs]
-    return concatenate(map_buckets(sort, parts, keys_of))
+    return concatenate(map_buckets(sort, parallel_map(rows_of, runs), keys_of))
 
 
 def sort_edges(edges: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

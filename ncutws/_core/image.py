@@ -138,7 +138,7 @@ def fill_outside(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
             length,
             math.prod(mask.shape[axis + 1 :]),
         )
-        stretch = 1 if is_on_device(mask) else min(after, 256)
+        stretch = 1 if is_on_device(mask) else min(after, 1024)
         arrays = pixels.reshape(*split, pixels.shape[-1]), distance.reshape(split)
         launch(
             spread_nearest, before * -(-after // stretch), *arrays, stretch, cost=length * stretch

@@ -210,11 +210,18 @@ def concatenate(arrays: Sequence[np.ndarray]) -> np.ndarray:
     if len(arrays) == 1:
         return arrays[0]
     stops = list(itertools.accumulate(map(len, arrays)))
-    if stops[-1] < 4 * BAND_PIXELS:
+    if stops[-1] * math.prod(arrays[0].shape[1:]) < 4 * BAND_PIXELS:
         return np.concatenate(arrays)
     result = np.empty((stops[-1], *arrays[0].shape[1:]), arrays[0].dtype)
     parallel_map(lambda pair: np.copyto(*pair), zip(np.split(result, stops), arrays, strict=False))
     return result
+
+
+def copied(array: np.ndarray) -> np.ndarray:
+    """A copy, likewise."""
+    if not isinstance(array, np.ndarray) or len(runs := shares(len(array), array[0].size / 8)) < 2:
+        return array.copy()
+    return concatenate([array[run] for run in runs])
 
 
 def side_by_side(*jobs: Callable[[], Any], worthwhile: bool = True) -> list[Any]:

@@ -1,35 +1,31 @@
 """The borders between regions, and their saddles. Arguments are trusted."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ncutws._core import memory
+from ncutws._core._kernels.grouping import number_distinct
 from ncutws._core.checks import frozen
 from ncutws._core.device import twinned
 from ncutws._core.grid import Grid
-from ncutws._core.grouping import (
-    Columns,
-    distinct_edges,
-    map_buckets,
-    minimum_by,
-    sort_edges,
-    sum_by,
-)
+from ncutws._core.grouping import map_buckets, sort_edges
 from ncutws._core.threads import bands, concatenate, parallel_map
 from ncutws.basins._kernels.adjacency import (
     RECENT_BITS,
+    SADDLE,
     Scratch,
     drop_bypassed,
+    list_ends,
+    merge_records,
+    range_keys,
     record_contacts,
     record_saddles,
 )
 
-Records = Columns  # of contacts: packed nodes, faces, least height, sum of heights
-
 _RANGE_NODES = 1 << 14  # whose edges are merged at a time, in the cache
-_NO_RECORDS: Records = [np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0), np.empty(0)]
 
 
 class Borders(NamedTuple):
@@ -61,70 +57,70 @@ def find_borders(
     flat = frozen(labels).reshape(-1)
     heights = None if relief is None else frozen(relief).reshape(-1)
     room = min(1 << 16, labels.size // 2) + len(later) * shape[2] + 1
-    measured = 0 if relief is None else room
+    columns = 2 if relief is None else 4
 
-    def record(rows: slice) -> list[Records]:
-        parts: list[Records] = []
-        row = rows.start
+    def record(rows: slice) -> list[np.ndarray]:
+        parts, row = [], rows.start
         listed, indices = contact_scratch(shape[2]), np.empty(shape[2], np.int32)
+        records = memory.empty((room, columns))
         while row < rows.stop:
-            records = (
-                memory.empty(room, np.int64),
-                memory.zeros(room, np.int32),
-                memory.full(measured, np.inf),
-                memory.zeros(measured),
-            )
             scratch = listed, indices, memory.zeros((1 << RECENT_BITS, 2), np.int64)
             used, row = record_contacts(
-                flat, heights, shape, (row, rows.stop), later, records, scratch
+                flat,
+                heights,
+                shape,
+                (row, rows.stop),
+                later,
+                (records, records.view(np.int64)),
+                scratch,
             )
-            parts.append([column[:used].copy() for column in records])
+            parts.append(records[:used].copy())
         return parts
 
     band_size = max(1 << 16, min(1 << 19, labels.size // 2 + 1))
     recorded = parallel_map(record, bands(shape[0] * shape[1], shape[2], band_size))
-    for step, pairs, near, far in _seam_contacts(flat, heights, grid):
-        is_face = np.full(len(pairs), np.abs(step).sum() == 1, np.int32)
-        recorded.append(
-            [[pairs, is_face, np.maximum(near, far), (near + far) / 2 * is_face[: len(near)]]]
-        )
     parts = [part for parts in recorded for part in parts]
     del recorded
-    return merge_contacts(parts, count, relief is not None)
+    for step, pairs, near, far in _seam_contacts(flat, heights, grid):
+        faces = np.full(len(pairs), float(np.abs(step).sum() == 1))
+        measures = () if relief is None else (np.maximum(near, far), (near + far) / 2 * faces)
+        parts.append(np.column_stack([pairs.view(float), faces, *measures]))
+    return merge_contacts(parts, count)
 
 
-def merge_contacts(parts: list[Records], count: int, has_heights: bool) -> Borders:
+def merge_contacts(parts: list[np.ndarray], count: int, length_type: type = np.int32) -> Borders:
     """One edge for all the records of a pair of nodes. The parts are used up."""
-    if count < 2 * _RANGE_NODES:
-        return _merged(parts, has_heights)
-    # Each range of nodes gets the records whose lower node is in it.
+    merged = functools.partial(_merged, length_type)
+    if count < 2 * _RANGE_NODES or not any(map(len, parts)):
+        records = memory.joined(parts)
+        parts.clear()
+        return merged(records)
     shift = max(_RANGE_NODES.bit_length() - 1, count.bit_length() - 8)
-    found = map_buckets(
-        lambda own: _merged(own, has_heights),
-        parts,
-        lambda records: (unpack_pairs(records[0])[:, 0] >> shift).astype(np.uint8),
-    )
-    edges, lengths, *columns = zip(*found or [_merged([_NO_RECORDS], has_heights)], strict=True)
-    measures = map(concatenate, columns) if has_heights else (None, None)
+    found = map_buckets(merged, parts, functools.partial(_lower_ranges, shift))
+    edges, lengths, *columns = zip(*found, strict=True)
+    measures = (None, None) if found[0].saddles is None else map(concatenate, columns)
     return Borders(concatenate(edges), concatenate(lengths), *measures)
 
 
-def _merged(parts: list[Records], has_heights: bool) -> Borders:
-    pairs, faces, lowest, totals = map(memory.joined, zip(*parts, strict=True))
-    parts.clear()
-    ends = unpack_pairs(pairs)
-    first, last = (ends.min(), ends.max()) if len(ends) else (0, 0)
-    ends -= first
-    edges, indices = distinct_edges(ends, last - first + 1)
-    edges += first
-    lengths = sum_by(indices, faces, len(edges))
-    if not has_heights:
-        return Borders(edges, lengths, None, None)
-    saddles = minimum_by(indices, lowest, len(edges))
-    totals = sum_by(indices, totals, len(edges))
-    return Borders(
-        edges, lengths, saddles, np.divide(totals, lengths, out=saddles.copy(), where=lengths > 0)
+def _lower_ranges(shift: int, records: np.ndarray) -> np.ndarray:
+    """The range of nodes that holds each record's lower one."""
+    range_keys(records.view(np.int64), shift, keys := np.empty(len(records), np.uint8))
+    return keys
+
+
+def _merged(length_type: type, records: np.ndarray) -> Borders:
+    ends, indices = memory.empty((len(records), 2), np.int32), memory.empty(len(records), np.int32)
+    first, nodes = list_ends(records.view(np.int64), ends)
+    count = number_distinct(ends, memory.empty(len(records) + nodes + 1, np.int32), indices)
+    measured = count if records.shape[1] > SADDLE else 0
+    found: tuple[np.ndarray, ...] = (
+        np.empty((count, 2), np.int32),
+        np.empty(count, length_type),
+        np.empty(measured),
+        np.empty(measured),
     )
+    merge_records(records, ends, first, indices, found)
+    return Borders(*found) if records.shape[1] > SADDLE else Borders(*found[:2], None, None)
 
 
 def exact_in_float64(relief: np.ndarray) -> np.ndarray:

@@ -11,14 +11,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ncutws._core import memory
-from ncutws._core._kernels.union_find import join_pairs
 from ncutws._core.checks import Periodic, as_relief, frozen
 from ncutws._core.device import on_either_device, twinned
 from ncutws._core.grid import Grid, as_slices, walled
 from ncutws._core.grouping import find_indices, relabel
 from ncutws._core.sets import number_sets
 from ncutws._core.threads import bands, parallel_map, using_workers, worker_count
-from ncutws.basins._kernels.rainfall import descend, drain, join_pits, open_diagonals, renumber
+from ncutws.basins._kernels.rainfall import (
+    descend,
+    drain,
+    enter_sinks,
+    join_pits,
+    open_diagonals,
+    renumber,
+    sew_seam,
+)
 from ncutws.basins._kernels.seams import drain_pixels
 
 _NO_MASK = frozen(np.zeros(0, bool))
@@ -136,9 +143,9 @@ class _Band:
         pits = values[self.first_pit : self.first_pit + len(self.pits)]
         return np.concatenate([pits, values[self.first_exit : self.first_exit + self.exit_count]])
 
-    def node(self, sinks: np.ndarray) -> np.ndarray:
-        shift = np.int32(self.first_exit - len(self.pits))
-        return sinks + np.where(sinks < len(self.pits), np.int32(self.first_pit), shift)
+    @property
+    def layout(self) -> tuple[int, int, int]:
+        return len(self.pits), self.first_pit, self.first_exit
 
 
 def _drain_band(
@@ -188,19 +195,13 @@ def _join_bands(drained: list[_Band], sinks: np.ndarray) -> tuple[np.ndarray, in
     parent, exits = np.empty(total, np.int32), drained[0].first_exit
 
     def enter(band: _Band) -> None:
-        np.add(band.pits, band.first_pit, out=parent[band.first_pit :][: len(band.pits)])
-        parent[band.first_pit] = 0
-        own = band.first_exit, band.first_exit + band.exit_count
-        parent[slice(*own)] = np.arange(*own, dtype=np.int32)
+        enter_sinks(parent, band.pits, band.layout, band.exit_count)
 
     def sew(seam: tuple[_Band, _Band]) -> None:
         upper, lower = seam
         last, first = sinks[upper.rows.stop - 1].reshape(-1), sinks[lower.rows.start].reshape(-1)
-        ends = (
-            upper.node(np.concatenate([last, upper.below])),
-            lower.node(np.concatenate([lower.above, first])),
-        )
-        join_pairs((0, len(ends[0])), parent, frozen(np.stack(ends, axis=1)))
+        for pair in (last, lower.above), (upper.below, first):
+            sew_seam(parent, (upper.layout, lower.layout), pair)
 
     with using_workers(min(worker_count(), 1 + total // _JOINED_SINKS)):
         parallel_map(enter, drained)

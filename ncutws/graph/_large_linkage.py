@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.checks import frozen
 from ncutws._core.device import launch
-from ncutws._core.grouping import Columns, find_indices, gather
+from ncutws._core.grouping import find_indices, gather
 from ncutws._core.sets import number_sets
 from ncutws._core.threads import bands, concatenate, parallel_map
 from ncutws.basins import merge_contacts
 from ncutws.graph._kernels import weakest as kernels
-from ncutws.graph._kernels.merging import CORNER_LENGTH
 from ncutws.graph._linkage import average_linkage
 
 _LARGE_GRAPH, _SPECK = 50_000, 50  # nodes; pixels
@@ -22,7 +22,7 @@ _LEAST_PROGRESS = 0.1
 class _Graph(NamedTuple):
     edges: np.ndarray
     lengths: np.ndarray
-    sources: np.ndarray | None  # for each, the first of the original edges; None in those
+    sources: np.ndarray  # for each, the first of the original edges; empty in those
     strengths: np.ndarray
 
 
@@ -39,7 +39,7 @@ def link_basins(
     if nodes < _LARGE_GRAPH:
         kept, means = average_linkage(edges, weights, lengths, nodes)
         return edges[kept], means
-    graph = _Graph(frozen(edges, np.int32), lengths, None, frozen(weights, np.float64))
+    graph = _Graph(frozen(edges, np.int32), lengths, np.empty(0), frozen(weights, np.float64))
     enough = max(_NODES_LEFT, _SHARE_LEFT * nodes)
     found: list[tuple[np.ndarray, np.ndarray]] = []
     while nodes > enough or not found:
@@ -75,21 +75,18 @@ def _non_roots(parent: np.ndarray) -> np.ndarray:
 
 
 def _sources(graph: _Graph, indices: np.ndarray) -> np.ndarray:
-    return indices if graph.sources is None else gather(graph.sources, indices).astype(np.int32)
+    return gather(graph.sources, indices).astype(np.int32) if len(graph.sources) else indices
 
 
 def _contracted(graph: _Graph, groups: np.ndarray, count: int) -> _Graph:
-    def record(run: slice) -> Columns:
-        size = run.stop - run.start
-        sources = (
-            np.arange(run.start, run.stop, 1.0) if graph.sources is None else graph.sources[run]
-        )
-        lengths = np.maximum(graph.lengths[run], CORNER_LENGTH, dtype=float)
-        records = np.empty(size, np.int64), np.empty(size), np.empty(size), np.empty(size)
-        columns = lengths, sources, frozen(graph.strengths)[run]
-        used = kernels.record_between(frozen(graph.edges)[run], groups, columns, records)
-        return [column[:used].copy() for column in records]
+    edges, lengths, sources, means = map(frozen, graph)
 
-    # The sources stand where contacts have their heights, of which the least stays.
-    merged: Any = merge_contacts(parallel_map(record, bands(len(graph.edges), 2)), count, True)
+    def record(run: slice) -> np.ndarray:
+        records, span = memory.empty((run.stop - run.start, 4)), (run.start, run.stop)
+        views = records, records.view(np.int64)
+        return records[
+            : kernels.record_between(span, edges, groups, (lengths, sources, means), views)
+        ].copy()
+
+    merged: Any = merge_contacts(parallel_map(record, bands(len(edges))), count, float)
     return _Graph(*merged)

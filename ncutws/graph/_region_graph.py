@@ -14,7 +14,7 @@ from ncutws._core.device import beside, on_either_device, on_host, to_host
 from ncutws._core.grid import Grid
 from ncutws._core.image import Image, as_image, picture_under
 from ncutws._core.labels import compact_labels
-from ncutws._core.threads import map_bands, using_workers
+from ncutws._core.threads import copied, map_bands, using_workers
 from ncutws.basins import Borders, find_borders, measure_regions, measure_shapes, without_gaps
 from ncutws.graph._edges import edges_within, neighbour_lists
 from ncutws.graph._table import centroids_of
@@ -142,7 +142,7 @@ def region_graph(
         if (inside := checks.as_mask(mask, labels.shape)) is not None:
             labels = frozen(labels * inside)
         elif np.may_share_memory(labels, basins):
-            labels = frozen(map_bands(np.copy, labels))  # the caller may go on to edit its own
+            labels = frozen(copied(labels))  # the caller may go on to edit its own
         grid = Grid.of(labels.shape, connectivity, spacing, periodic)
         inside = None if checks.ends_of(labels)[0] > 0 else labels != 0
         if inside is not None and not inside.any():

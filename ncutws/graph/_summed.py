@@ -8,8 +8,8 @@ import numpy as np
 
 from ncutws._core import memory
 from ncutws._core.checks import frozen
-from ncutws._core.grouping import sum_by
-from ncutws.graph._kernels.edges import edges_between
+from ncutws._core.grouping import distinct_edges, sum_by
+from ncutws.graph._kernels.edges import index_merged, regroup
 
 Columns = dict[str, np.ndarray]
 
@@ -33,15 +33,12 @@ class SummedGraph:
         An edge within group g gets an index past the last: the number of edges plus g.
         """
         edges, groups = frozen(self.edges, np.int32), frozen(groups, np.int32)
-        scratch = tuple(
-            memory.empty(shape, np.int32)
-            for shape in (edges.shape, len(edges), len(edges) + count + 1)
+        between, indices = memory.empty(edges.shape, np.int32), memory.empty(len(edges), np.int32)
+        edges, merged = distinct_edges(
+            between[: regroup(edges, groups, int(count), between, indices)], count
         )
-        indices, distinct = memory.empty(len(edges), np.int32), memory.empty(edges.shape, np.int32)
-        edges = distinct[
-            : edges_between(edges, groups, int(count), scratch, indices, distinct)
-        ].copy()
-        del scratch, distinct  # lowers the peak memory
+        index_merged(indices, int(count), merged, len(edges))
+        del between, merged  # lowers the peak memory
         members = np.empty(count, np.int32)
         members[groups] = self.members
         columns = {name: sum_by(groups, getattr(self, name), count) for name in self.NODE_SUMS}

@@ -83,7 +83,7 @@ def cut_probabilities(tree: SpanningTree, n_markers: int) -> np.ndarray:
             in_a, in_b, excess = -np.expm1(np.float32(n_markers) * np.log1p(-shares))
         result[run] = (in_a * in_b - (1 - in_a) * (1 - in_b) * excess).clip(0, 1)
 
-    parallel_map(evaluate, bands(len(result), 1, 1 << 15))
+    parallel_map(evaluate, bands(len(result), 1, 1 << 16))
     return result * (n_markers > 1)  # not even a rounding error parts one marker
 
 

@@ -58,19 +58,20 @@ def _number_runs(edges: np.ndarray, order: np.ndarray, indices: np.ndarray) -> i
 
 
 @kernel
-def list_distinct(
-    edges: np.ndarray, scratch: np.ndarray, indices: np.ndarray, distinct: np.ndarray
-) -> int:
-    """`distinct_edges`; returns how many. `scratch` has edges + nodes + 1 slots."""
+def number_distinct(edges: np.ndarray, scratch: np.ndarray, indices: np.ndarray) -> int:
+    """The indices of `distinct_edges`; returns how many. `scratch` has edges + nodes + 1 slots."""
     order, starts = scratch[: len(edges)], scratch[len(edges) :]
     count_up(order)
     _sort_by_node(edges, np.intp(1), order, starts, indices)
     _sort_by_node(edges, np.intp(0), indices, starts, order)
-    count = _number_runs(edges, order, indices)
+    return _number_runs(edges, order, indices)
+
+
+@kernel
+def scatter_edges(edges: np.ndarray, indices: np.ndarray, result: np.ndarray) -> None:
     for edge in range(len(edges)):
         index = np.uintp(indices[edge])
-        distinct[index, 0], distinct[index, 1] = edges[edge, 0], edges[edge, 1]
-    return count
+        result[index, 0], result[index, 1] = edges[edge, 0], edges[edge, 1]
 
 
 @kernel
@@ -124,10 +125,32 @@ def lower_at(run: Run, result: np.ndarray, indices: np.ndarray, values: np.ndarr
 
 
 @kernel
-def count_below(values: np.ndarray, splitters: np.ndarray, counts: np.ndarray) -> None:
-    for splitter in splitters:
-        for index in range(len(values)):
-            counts[index] += splitter < values[index]
+def count_below(rows: np.ndarray, splitters: np.ndarray, counts: np.ndarray) -> None:
+    """How many splitters lie below the first value of each row."""
+    for index in range(len(rows)):
+        count = 0
+        for splitter in range(len(splitters)):
+            count += splitters[splitter] < rows[index, 0]
+        counts[index] = count
+
+
+@kernel
+def deal(keys: np.ndarray, rows: np.ndarray, ends: np.ndarray, result: np.ndarray) -> None:
+    """A stable counting sort of rows of an even length, and where each key's end."""
+    fill(ends, np.int64(0))
+    for index in range(len(keys)):
+        ends[keys[index]] += 1
+    start = 0
+    for key in range(len(ends)):
+        start, ends[key] = start + ends[key], start
+    for index in range(len(keys)):
+        row = np.uintp(ends[keys[index]])
+        ends[keys[index]] += 1
+        for column in range(0, rows.shape[1], 2):
+            result[row, column], result[row, column + 1] = (
+                rows[index, column],
+                rows[index, column + 1],
+            )
 
 
 @kernel

@@ -25,7 +25,7 @@ def spread_nearest(run: Run, pixels: np.ndarray, distance: np.ndarray, stretch: 
             else:
                 source = 2 * (length - 1) - step
                 target = source - 1
-            for inner in range(first, min(first + stretch, after)):
+            for inner in range(np.uintp(first), np.uintp(min(first + stretch, after))):
                 reach = distance[outer, source, inner] + 1
                 if reach < distance[outer, target, inner]:
                     distance[outer, target, inner] = reach

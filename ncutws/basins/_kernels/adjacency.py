@@ -2,11 +2,15 @@
 
 import numpy as np
 
+from ncutws._core._kernels.grouping import fill
 from ncutws._core._kernels.machine import greater, lesser, lowest_bit
 from ncutws._core._kernels.union_find import find, union
 from ncutws._core.jit import inline, kernel
 
 RECENT_BITS = 13
+# The columns of a float64 record. The first holds the bits of ``high << 32 | low``, and the last
+# two are left out without a relief.
+NODES, FACES, SADDLE, TOTAL = range(4)
 
 Scratch = tuple[np.ndarray, np.ndarray, np.ndarray]  # flags, their int64 view, and their indices
 
@@ -106,20 +110,24 @@ def record_contacts(
     shape: tuple[int, int, int],
     rows: tuple[int, int],
     later: np.ndarray,
-    records: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    records: tuple[np.ndarray, np.ndarray],
     scratch: tuple[Scratch, np.ndarray, np.ndarray],
 ) -> tuple[int, int]:
     """Record the pairs of regions that touch, until the records may run out.
 
-    A record has the two nodes, the number of pixel faces, the lowest saddle and the summed height.
+    `records` come with their int64 view.
     A small table of recent pairs catches most repeats; the caller merges the rest. Returns the
     number of records and the first row not yet read. `labels` and `relief` are flat.
     """
-    pairs, lengths, saddles, totals = records
+    values, bits = records
     listed, indices, recent = scratch
     found, count = listed[2], 0
+    for record in range(len(values)):
+        values[record, FACES] = 0
+        if relief is not None:
+            values[record, SADDLE], values[record, TOTAL] = np.inf, 0
     for row in range(rows[0], rows[1]):
-        if count + len(later) * shape[2] >= len(lengths):
+        if count + len(later) * shape[2] >= len(values):
             return count, row
         for step in range(len(later)):
             contacts, jump, face = list_contacts(labels, relief, shape, row, later[step], listed)
@@ -130,16 +138,59 @@ def record_contacts(
                 index = recent[slot, 1] + new * (count - recent[slot, 1])
                 count += new
                 recent[slot, 0], recent[slot, 1] = pair, index
-                pairs[np.uintp(index)], indices[contact] = pair, index
+                bits[np.uintp(index), NODES], indices[contact] = pair, index
             for contact in range(contacts):
                 pixel, at = found[contact], np.uintp(indices[contact])
-                lengths[at] += face
+                values[at, FACES] += face
                 if relief is not None:
                     near = np.float64(relief[np.uintp(pixel)])
                     far = np.float64(relief[np.uintp(pixel + jump)])
-                    saddles[at] = lesser(saddles[at], greater(near, far))
-                    totals[at] += face * 0.5 * (near + far)
+                    values[at, SADDLE] = lesser(values[at, SADDLE], greater(near, far))
+                    values[at, TOTAL] += face * 0.5 * (near + far)
     return count, rows[1]
+
+
+@kernel
+def range_keys(bits: np.ndarray, shift: int, keys: np.ndarray) -> None:
+    for record in range(len(bits)):
+        keys[record] = (bits[record, NODES] & 0xFFFFFFFF) >> shift
+
+
+@kernel
+def list_ends(bits: np.ndarray, ends: np.ndarray) -> tuple[int, int]:
+    """The nodes of some records, counted from the least. Returns that, and how many they span."""
+    least, greatest = 2**31 - 1, 0
+    for record in range(len(bits)):
+        least = min(least, bits[record, NODES] & 0xFFFFFFFF)
+        greatest = max(greatest, bits[record, NODES] >> 32)
+    for record in range(len(bits)):
+        ends[record, 0] = (bits[record, NODES] & 0xFFFFFFFF) - least
+        ends[record, 1] = (bits[record, NODES] >> 32) - least
+    return least, max(greatest - least + 1, 0)
+
+
+@kernel
+def merge_records(
+    records: np.ndarray,
+    ends: np.ndarray,
+    first: int,
+    indices: np.ndarray,
+    borders: tuple[np.ndarray, ...],
+) -> None:
+    """Sum up records, whose `ends` count from `first`, into the borders at `indices`."""
+    edges, lengths, saddles, means = borders
+    fill(lengths, 0)
+    fill(saddles, np.inf)
+    fill(means, 0.0)
+    for record in range(len(indices)):
+        edge = np.uintp(indices[record])
+        edges[edge, 0], edges[edge, 1] = ends[record, 0] + first, ends[record, 1] + first
+        lengths[edge] += records[record, FACES]
+        if len(saddles):
+            saddles[edge] = lesser(saddles[edge], records[record, SADDLE])
+            means[edge] += records[record, TOTAL]
+    for border in range(len(means)):
+        means[border] = means[border] / lengths[border] if lengths[border] > 0 else saddles[border]
 
 
 @kernel

@@ -7,8 +7,10 @@ pits (connected pixels without descent), then the exits into the neighbouring ba
 
 import numpy as np
 
-from ncutws._core._kernels.union_find import find, union
+from ncutws._core._kernels.union_find import find, join, union
 from ncutws._core.jit import float_kernel, inline, kernel
+
+Layout = tuple[int, int, int]  # a band's pits; where they and its exits stand among all sinks
 
 
 @inline
@@ -153,6 +155,33 @@ def drain(links: np.ndarray, size: int, above: int, sinks: int, result: np.ndarr
             node = np.uint32(find(links, node))
         own[pixel] = node
         result[pixel] = node - size
+
+
+@kernel
+def enter_sinks(parent: np.ndarray, pits: np.ndarray, layout: Layout, exits: int) -> None:
+    """Start a band's part of the union-find over the sinks of all bands."""
+    _, first_pit, first_exit = layout
+    for pit in range(len(pits)):
+        parent[np.uintp(first_pit + pit)] = first_pit + pits[pit] if pit else 0
+    for node in range(first_exit, first_exit + exits):
+        parent[np.uintp(node)] = node
+
+
+@inline
+def _node(layout: Layout, sink: int) -> int:
+    pits, first_pit, first_exit = layout
+    return sink + (first_pit if sink < pits else first_exit - pits)
+
+
+@kernel
+def sew_seam(
+    parent: np.ndarray, layouts: tuple[Layout, Layout], sinks: tuple[np.ndarray, np.ndarray]
+) -> None:
+    """Join the sinks that two bands found for the same pixels. Other threads may do so too."""
+    upper, lower = sinks
+    for pixel in range(len(upper)):
+        if pixel == 0 or upper[pixel] != upper[pixel - 1] or lower[pixel] != lower[pixel - 1]:
+            join(parent, _node(layouts[0], upper[pixel]), _node(layouts[1], lower[pixel]))
 
 
 @kernel

@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from ncutws._core._kernels.grouping import fill, list_distinct
-from ncutws._core.jit import inline, kernel
-
-Scratch = tuple[np.ndarray, np.ndarray, np.ndarray]  # (E, 2), E, and E + groups + 1 slots
+from ncutws._core._kernels.grouping import fill
+from ncutws._core.jit import kernel
 
 
-@inline
-def _regroup(
+@kernel
+def regroup(
     edges: np.ndarray, groups: np.ndarray, n_groups: int, between: np.ndarray, indices: np.ndarray
 ) -> int:
     """List the edges between groups, and return how many.
@@ -27,22 +25,11 @@ def _regroup(
 
 
 @kernel
-def edges_between(
-    edges: np.ndarray,
-    groups: np.ndarray,
-    count: int,
-    scratch: Scratch,
-    indices: np.ndarray,
-    distinct: np.ndarray,
-) -> int:
-    """The distinct edges between groups and the indices of `contract`. Returns how many."""
-    between, merged, slots = scratch
-    listed = _regroup(edges, groups, count, between, indices)
-    found = list_distinct(between[:listed], slots[: listed + count + 1], merged[:listed], distinct)
-    for edge in range(len(edges)):
+def index_merged(indices: np.ndarray, n_groups: int, merged: np.ndarray, count: int) -> None:
+    """From the indices of `regroup` to those of `contract`, once listed edges are `merged`."""
+    for edge in range(len(indices)):
         index = indices[edge]
-        indices[edge] = found + index if index < count else merged[index - count]
-    return found
+        indices[edge] = count + index if index < n_groups else merged[np.uintp(index - n_groups)]
 
 
 @kernel

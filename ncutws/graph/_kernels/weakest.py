@@ -5,6 +5,7 @@ import numpy as np
 from ncutws._core._kernels.grouping import entry_of
 from ncutws._core._kernels.portable import Run, each, lower
 from ncutws._core.jit import kernel
+from ncutws.graph._kernels.merging import CORNER_LENGTH
 
 NO_ENTRY = 2**63 - 1
 
@@ -34,18 +35,23 @@ def cross_weakest(
 
 @kernel
 def record_between(
+    run: Run,
     edges: np.ndarray,
     groups: np.ndarray,
     columns: tuple[np.ndarray, np.ndarray, np.ndarray],
-    records: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    records: tuple[np.ndarray, np.ndarray],
 ) -> int:
-    """Record the edges between groups, with their lengths, sources and means; return how many."""
-    count, (lengths, sources, means) = 0, columns
-    for edge in range(len(edges)):
+    """Record the edges between groups for `merge_contacts`, and return how many.
+
+    `columns` has their lengths, their sources or nothing, and their means. `records` come with
+    their int64 view. The sources stand where a contact has its saddle, of which the least stays.
+    """
+    count, (lengths, sources, means), (values, bits) = 0, columns, records
+    for edge in range(run[0], run[1]):
         one, other = groups[np.uintp(edges[edge, 0])], groups[np.uintp(edges[edge, 1])]
-        at = np.uintp(count)
-        records[0][at] = np.int64(max(one, other)) << 32 | min(one, other)
-        records[1][at], records[2][at] = lengths[edge], sources[edge]
-        records[3][at] = lengths[edge] * means[edge]
+        at, length = np.uintp(count), max(lengths[edge], CORNER_LENGTH)
+        bits[at, 0] = np.int64(max(one, other)) << 32 | min(one, other)
+        values[at, 1], values[at, 2] = length, sources[edge] if len(sources) else edge
+        values[at, 3] = length * means[edge]
         count += int(one != other)
     return count
