@@ -1,8 +1,10 @@
 """Splitting masks, finding nuclei, and their commands."""
 
 import csv
+import itertools
 import json
 
+import dask.array as da
 import numpy as np
 import pytest
 import tifffile
@@ -12,6 +14,7 @@ from hypothesis import strategies as st
 from naive import objects as naive
 from PIL import Image
 from scenes import assert_labelling
+from scipy import ndimage
 from skimage import data
 
 import ncutws
@@ -20,8 +23,9 @@ from bench.particles import nuclei, touching_balls
 from ncutws.cli import main
 from ncutws.objects import network
 from ncutws.objects import nuclei as finding
+from ncutws.objects._kernels import clear_haze
 from ncutws.testing import assert_nests, assert_same_partition
-from ncutws.testing.strategies import reliefs, seeds
+from ncutws.testing.strategies import planes, reliefs, seeds
 
 compiled = pytest.mark.compiled
 TABLE, PLOT = "ncutws-run.objects.csv", "ncutws-run.sizes.png"
@@ -257,3 +261,45 @@ def test_the_split_command_wraps_round(tmp_path, out):
 def test_glands_are_not_taken_for_nuclei():
     labels = ncutws.segment_nuclei(data.immunohistochemistry()[-300:, :450])
     assert labels.max() > 50 and np.bincount(labels.ravel())[1:].max() < 1500
+
+
+def hazy_stack():
+    """Balls of radius 10 in one layer, with the light that a microscope spreads along z."""
+    z, y, x = np.ogrid[:56, :96, :96]
+    truth = np.sqrt((z - 28) ** 2 + (y % 32 - 16) ** 2 + (x % 32 - 16) ** 2) < 10
+    dye = ndimage.gaussian_filter(truth * 1.0, 1) + 0.7 * ndimage.gaussian_filter(
+        truth * 1.0, (14, 2, 2)
+    )
+    return np.random.default_rng(0).poisson(200 + 1000 * dye).astype(np.uint16), truth
+
+
+@pytest.mark.compiled
+def test_light_from_out_of_focus_is_no_part_of_a_nucleus():
+    image, truth = hazy_stack()
+    labels = ncutws.segment_nuclei(image)
+    assert labels.max() == 9 and (labels[truth] > 0).mean() > 0.95
+    assert (labels > 0).sum() < 1.3 * truth.sum()
+
+
+@given(reliefs(planes), st.integers(0, 4))
+def test_clearing_haze_equals_the_reference(relief, reach):
+    lights = relief / np.float32(4)
+    for z, row in enumerate(lights):
+        maps = np.ones((2, len(row)), np.float32)
+        clear_haze(lights, z, reach, (0.3, 0.025), maps)
+        for column, is_struck in zip(lights.T, maps[0] < 0, strict=True):
+            sides = column[z::-1][: reach + 1], column[z:][: reach + 1]
+            own, floor = column[z], min(0.3, *map(min, sides))
+            lit = (
+                itertools.takewhile(lambda v, o=own + floor: v >= o / 2 - 0.03, s) for s in sides
+            )
+            peak = max(itertools.chain(*lit))
+            is_weak = own < floor + 0.35 * (peak - floor) and own < 0.6 * peak
+            assert is_struck == (is_weak or own < min(0.325, floor + 0.1))
+
+
+@pytest.mark.compiled
+def test_chunks_see_the_same_haze():
+    image, _ = hazy_stack()
+    chunked = ncutws.dask.segment_nuclei(da.from_array(image, (15, 48, 96)))
+    assert_same_partition(chunked.compute(), ncutws.segment_nuclei(image))

@@ -120,7 +120,7 @@ def _merged(length_type: type, records: np.ndarray) -> Borders:
         np.empty(measured),
     )
     merge_records(records, ends, first, indices, found)
-    return Borders(*found) if records.shape[1] > SADDLE else Borders(*found[:2], None, None)
+    return Borders(*found) if records.shape[1] > SADDLE else Borders(found[0], found[1], None, None)
 
 
 def exact_in_float64(relief: np.ndarray) -> np.ndarray:

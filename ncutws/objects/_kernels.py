@@ -5,6 +5,7 @@ import numpy as np
 from ncutws._core._kernels.lanes import LANES, add, add_product, load, maximum, repeat, store
 from ncutws._core.jit import kernel
 
+_HAZE, _GRAIN, _STRUCK = 0.35, 0.03, -0.3  # a share of the peak; of the range; the odds of haze
 GROUP = 8  # pixels whose sums stay in registers
 
 
@@ -79,3 +80,29 @@ def blend_maps(
         if is_section:
             depth *= max(1 + 0.7 * min(size - usual, 0.7), 0.1)
         odds[index], heights[index] = sure, depth + 0.5 * min(sure, 1)
+
+
+@kernel
+def clear_haze(
+    lights: np.ndarray, z: int, reach: int, levels: tuple[float, float], maps: np.ndarray
+) -> None:
+    """Strike haze from the (2, n) maps of one slice of the (D, n) `lights`.
+
+    Within `reach`, light counts from the darkest of its column or else from the ground. Haze has
+    only a share of the peak that it rises to without a gap, or is faint. `levels` are the ground,
+    and what is faint.
+    """
+    (ground, faint), first, last = levels, max(z - reach, 0), min(z + reach, len(lights) - 1)
+    for index in range(maps.shape[1]):
+        if maps[0, index] > _STRUCK:
+            own, floor, peak = lights[z, index], ground, lights[z, index]
+            for at in range(first, last + 1):
+                floor = min(floor, lights[at, index])
+            for way, end in ((-1, first), (1, last)):
+                at = z
+                while at != end and lights[at + way, index] >= (own + floor) / 2 - _GRAIN:
+                    at += way
+                    peak = max(peak, lights[at, index])
+            is_faint = own < min(ground + faint, floor + 4 * faint)
+            if is_faint or own < min(floor + _HAZE * (peak - floor), 0.6 * peak):
+                maps[0, index], maps[1, index] = _STRUCK, min(maps[1, index], 0)

@@ -10,11 +10,20 @@ from typing import Any
 
 import numpy as np
 
+from ncutws._core.checks import frozen
 from ncutws._core.grid import Grid, mirrored
-from ncutws._core.image import as_pixel_type
+from ncutws._core.image import Image, as_pixel_type
 from ncutws._core.threads import spread_if_many
-from ncutws.features import LEVELS_HALO, Excerpt, Levels, apply_levels, gaussian_taps, resample
-from ncutws.objects._kernels import blend_maps
+from ncutws.features import (
+    LEVELS_HALO,
+    Excerpt,
+    Levels,
+    apply_levels,
+    gaussian_taps,
+    resample,
+    smooth,
+)
+from ncutws.objects._kernels import blend_maps, clear_haze
 from ncutws.objects.network import CELL, SIGHT, predict
 from ncutws.objects.peaks import PeakRule
 from ncutws.objects.stains import Stain
@@ -26,6 +35,9 @@ _SURE = {2: 0.07, 3: 0.2}  # by dimensions: the least odds, as the network gives
 _RULES = {"fluorescent": PeakRule(0.16, alone=0.87), "stained": PeakRule(0.26, alone=0.85)}
 _STACK_RULE = PeakRule(0.1, alone=0.7)
 _Z_SMOOTHING = 0.07  # of the diameter
+# Light from out of focus looks like a dim nucleus in its own slice, but not within so many
+# diameters along z. In a stack that deep, neither does light under this share of the range.
+_HAZE_REACH, _FAINT = 1, 0.025
 
 
 @dataclass(frozen=True)
@@ -56,7 +68,14 @@ class Sighting:
     def reach(self) -> list[int]:
         """How far beyond a part its `landscape` looks, along each axis."""
         in_plane = (math.ceil((SIGHT + CELL + 4) * step) + 2 + LEVELS_HALO for step in self.steps)
-        return [len(self._z_taps()) - 1 for _ in self.grid.shape[:-2]] + list(in_plane)
+        return [len(self._z_taps()) - 1 + self._haze_reach for _ in self.grid.shape[:-2]] + list(
+            in_plane
+        )
+
+    @property
+    def _haze_reach(self) -> int:
+        depth, down, across = self.grid.relative_spacing
+        return int(_HAZE_REACH * self.diameter * min(down, across) / depth)
 
     @property
     def rule(self) -> PeakRule:
@@ -78,11 +97,28 @@ class Sighting:
             sections: Any = [self._section(planes())]
         else:  # neighbouring slices lessen the noise of the input, and then that of the output
             near = self._around(wanted[0])
-            read_from = self._around(near)
+            lit = self._around(near, self._haze_reach)
+            read_from = self._around(lit)
             inputs = spread_if_many(planes, [z - origin[0] for z in read_from])
-            found = spread_if_many(
-                lambda z: self._section(self._mixed(inputs, read_from, z)), list(near)
+            lights = np.stack(
+                spread_if_many(lambda z: _light(self._mixed(inputs, read_from, z)), list(lit))
             )
+
+            ground = self.stain.planes(np.zeros((1, 1, len(self.ground)), np.float32), self.ground)
+            levels = float(ground.mean()), _FAINT * (self.grid.shape[0] > self._haze_reach) - 1e-6
+
+            def section(z: int) -> np.ndarray:
+                maps = self._section(self._mixed(inputs, read_from, z))
+                clear_haze(
+                    lights.reshape(len(lit), -1),
+                    z - lit.start,
+                    self._haze_reach,
+                    levels,
+                    maps.reshape(2, -1),
+                )
+                return maps
+
+            found = spread_if_many(section, list(near))
             del inputs
             sections = (self._mixed(found, near, z) for z in wanted[0])
         relief, inside = np.empty(sides, np.float32), np.empty(sides, bool)
@@ -122,8 +158,8 @@ class Sighting:
         half = half[half > 0.01]
         return np.append(half[:0:-1], half) / (2 * half.sum() - half[0])
 
-    def _around(self, slices: range) -> range:
-        reach = len(self._z_taps()) // 2
+    def _around(self, slices: range, reach: int | None = None) -> range:
+        reach = len(self._z_taps()) // 2 if reach is None else reach
         return range(max(slices.start - reach, 0), min(slices.stop + reach, self.grid.shape[0]))
 
     def _mixed(self, arrays: list[np.ndarray], slices: range, z: int) -> Any:
@@ -138,6 +174,11 @@ class Sighting:
         sizes = (math.log2(size / 16 / self.step) for size in (LEAST_DIAMETER, self.diameter))
         blend_maps(maps.reshape(-1, 3), *sizes, len(self.grid.shape) == 3, blended.reshape(2, -1))
         return blended
+
+
+def _light(planes: np.ndarray) -> np.ndarray:
+    """The dye in the network's input, without its grain."""
+    return smooth(Image(frozen(planes.mean(axis=-1, keepdims=True)), 1, 0, 1, None), 2).pixels
 
 
 def read(pixels: Any, mask: Any, key: tuple[slice, ...], fetch: Any) -> tuple[np.ndarray, Any]:
