@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ncutws._core import memory
+
 
 @dataclass
 class Input:
@@ -44,6 +46,7 @@ def seconds(call, budget=0.6):
 
 def peak_bytes(call):
     """Peak of what Python, NumPy and Numba allocate during a call, its result included."""
+    memory.release()  # or what is used again would not count
     tracemalloc.start()
     try:
         call()

@@ -11,6 +11,7 @@ from scipy import ndimage
 from skimage import data
 
 import ncutws
+from ncutws._core import memory
 from ncutws.hierarchy._contours import seal_corners
 from ncutws.testing.strategies import reliefs
 
@@ -147,6 +148,7 @@ def test_sealed_lines_let_no_diagonal_step_through(relief):
 def test_large_disc_markers_take_little_memory():
     relief = np.random.default_rng(0).random((256, 256), np.float32)
     ncutws.stochastic_watershed(relief, trials=1, radius=2)
+    memory.release()
     tracemalloc.start()
     ncutws.stochastic_watershed(relief, trials=50, radius=150, workers=1)
     peak = tracemalloc.get_traced_memory()[1]

@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+import bioimage_cpp
 import cv2
 import diplib as dip
 import higra as hg
@@ -20,7 +21,14 @@ def cases(data):
     image, small = data.image, data.pixels < SMALL
     relief = ncutws.gradient(image)
     basins = ncutws.rainfall(relief)
-    yield Case("gradient", lambda: ncutws.gradient(image), gradient_peers(data))
+    planes = [image] if data.is_volume else np.moveaxis(image, -1, 0)
+
+    def slopes():
+        return sum(bioimage_cpp.filters.gaussian_gradient_magnitude(each, 1.0) for each in planes)
+
+    yield Case(
+        "gradient", lambda: ncutws.gradient(image), gradient_peers(data) | {"bioimage-cpp": slopes}
+    )
 
     def diplib_watershed():
         heights = dip.Image(relief, None)
@@ -34,7 +42,7 @@ def cases(data):
     peers = {"DIPlib": diplib_watershed} | (flood if small else {})
     yield Case("rainfall", lambda: ncutws.rainfall(relief), peers)
 
-    peers = {}
+    peers = {"bioimage-cpp": lambda: bioimage_cpp.graph.region_adjacency_graph(basins)}
     if not data.is_volume:
         peers["Higra"] = lambda: hg.make_region_adjacency_graph_from_labelisation(
             hg.get_4_adjacency_graph(basins.shape), basins

@@ -1,5 +1,6 @@
 """The marker watershed, from 500 markers or, on a small input, one for every 200 pixels."""
 
+import bioimage_cpp
 import cv2
 import diplib as dip
 import numpy as np
@@ -27,6 +28,9 @@ def cases(data):
                 dip.Image(seeds, None),
                 maxDepth=-1,
                 flags={"labels", "no gaps"},
+            ),
+            "bioimage-cpp": lambda heights=heights: bioimage_cpp.segmentation.watershed(
+                heights.astype(np.float32, copy=False), seeds
             ),
         }
         if data.pixels > SMALL:

@@ -16,7 +16,7 @@ import numpy as np
 
 _LEAST_BITS, _MOST_BITS = 17, 23  # blocks have 128 kB to 8 MB
 _FEW = 1 << _LEAST_BITS - 4  # items of any type
-_KEPT_BYTES = (16 << 20) * (os.cpu_count() or 1)  # of each size, at most
+_KEPT_BYTES = (8 << 20) * max(os.cpu_count() or 1, 2)  # of each size, at most
 
 _free: dict[int, deque[np.ndarray]] = {
     bits: deque(maxlen=_KEPT_BYTES >> bits) for bits in range(_LEAST_BITS, _MOST_BITS + 1)
@@ -54,6 +54,12 @@ def joined(arrays: Sequence[np.ndarray]) -> np.ndarray:
     """`np.concatenate` of arrays of one type."""
     result = empty((sum(map(len, arrays)), *arrays[0].shape[1:]), arrays[0].dtype)
     return np.concatenate(arrays, out=result)
+
+
+def release() -> None:
+    """Hand back the memory that is not in use."""
+    for blocks in _free.values():
+        blocks.clear()
 
 
 def _bits(count: int, dtype: Any) -> int:

@@ -33,6 +33,8 @@ def run(arguments: argparse.Namespace) -> int:
         for dtype in arguments.types:
             for image in _samples(dtype):
                 _PARTS[name](image)
+        if name == "regions":
+            _large_graphs()
         say(f"{name}: {time.perf_counter() - start:.0f} s")
     return 0
 
@@ -64,6 +66,18 @@ def _regions(image: Any) -> None:
     relief = ncutws.gradient(image)
     ncutws.watershed(relief, labels * (relief < relief.mean()))
     ncutws.region_graph(ncutws.rainfall(relief), image)
+
+
+def _large_graphs() -> None:
+    """These have kernels of their own, and more on many cores than this machine may have."""
+    import numpy as np
+
+    noise = np.random.default_rng(0).random((1400, 1400), np.float32)
+    for workers in 1, 4:
+        ncutws.segment(noise, method="unfitted", workers=workers)
+        ncutws.segment(noise, 50, workers=workers)
+        ncutws.watershed(noise, (noise * 2000 - 1990).astype(int).clip(0), workers=workers)
+        ncutws.split_objects(noise > 0.3, workers=workers)
 
 
 def _objects(image: Any) -> None:

@@ -59,7 +59,7 @@ def _mix_plane(pixels: np.ndarray, vertical: Taps, horizontal: Taps) -> np.ndarr
     first, channels = columns.min(), pixels.shape[2]
     source = frozen(pixels[rows.min() : rows.max() + 1, first : columns.max() + 1])
     tall = memory.empty((len(rows), source.shape[1], channels), np.float32)
-    result = np.empty((len(rows), len(columns), channels), np.float32)
+    result = memory.empty((len(rows), len(columns), channels), np.float32)
     source, rows, columns = source.reshape(len(source), -1), rows - rows.min(), columns - first
 
     def mix(run: slice) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ncutws._core import memory
 from ncutws._core.grid import Grid
 from ncutws.features import Levels
 from ncutws.objects.network import predict
@@ -41,7 +42,9 @@ def scout(
     sighting = Sighting(
         grid, levels, Stain.plain(len(ground)), ground, _DIAMETERS["fluorescent"][0]
     )
-    light = sighting.filled(thumbnail, inside).clip(levels.black, levels.white) - ground
+    light = memory.empty(thumbnail.shape)
+    sighting.filled(thumbnail, inside).clip(levels.black, levels.white, out=light)
+    light -= ground
     light = light @ np.full(len(ground), 1 / (np.max(levels.white - levels.black) or 1))
     slices = itertools.product(
         *(range(d)[part] for d, part in zip(grid.shape, layers, strict=False))
