@@ -24,6 +24,7 @@ nav:
       - markers.md
       - migration.md
       - large-images.md
+      - gpu.md
       - evaluation.md
       - testing.md
   - Methods:

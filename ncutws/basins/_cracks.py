@@ -42,7 +42,8 @@ class Cracks:
                 labels, heights, shape, (own.start, own.stop), faces, records, scratch
             )
             used = zip(records, (cracks, cracks, count), strict=True)
-            return tuple(memory.joined([column[:length]]) for column, length in used)
+            parts = [column[:length] for column, length in used]
+            return tuple(memory.joined([part]) if len(runs) < 4 else part.copy() for part in parts)
 
         runs = bands(shape[0], plane, max(1 << 17, _LEAST_BAND_SLICES * plane))
         self._pixels, self._places, pairs = zip(*parallel_map(record, runs), strict=True)

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser, *extras: str) -> None:
         help="gets <stem>.labels.tif and <stem>.overlay.jpg (default: %(default)s)",
     )
     add("--force", action="store_true", help="redo images that are already done")
-    add("--workers", type=options.count, metavar="N", help="threads (default: one for each core)")
+    add("--workers", type=options.count, metavar="N", help="cores to use (default: all)")
     add("-q", "--quiet", action="store_true", help="print errors only")
 
     add = parser.add_argument_group("more outputs").add_argument
