@@ -26,7 +26,7 @@ def read_calibration(tiff: Any, series: Any) -> Calibration:
         scan = tiff.lsm_metadata
         steps = {name: converted(scan[f"VoxelSize{name}"], "m", "micron") for name in "ZYX"}
         return Calibration(steps | {"T": scan.get("TimeIntervall") or None}, "micron", "sec")
-    if tiff.is_svs and (size := re.search(r"\bMPP = ([\d.]+)", tiff.pages.first.description)):
+    if size := re.match(r"(?s)Aperio .*?\bMPP = ([\d.]+)", tiff.pages.first.description):
         return Calibration(dict.fromkeys("YX", float(size[1])), "micron")
     if tiff.is_micromanager:
         summary = tiff.micromanager_metadata.get("Summary", {})

@@ -22,6 +22,6 @@ def gaussian(
     taps = gaussian_taps(sigmas, pixels.ndim, mode, truncate)
     if pixels.dtype.kind == "f":
         return smoothed(pixels, taps, mode, np.empty(pixels.shape, pixels.dtype))
-    convert: Any = np.float64 if preserve_range else util.img_as_float
+    convert: Any = (lambda part: part.astype(float)) if preserve_range else util.img_as_float
     floats = np.ascontiguousarray(map_bands(convert, pixels))
     return smoothed(floats, taps, mode, floats)
