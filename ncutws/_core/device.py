@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from ncutws._core.threads import BAND_PIXELS, bands, parallel_map, shares
+from ncutws._core.threads import BAND_PIXELS, bands, is_worth_sharing, parallel_map, shares
 
 Record = TypeVar("Record")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -31,6 +31,11 @@ def is_on_device(value: Any) -> bool:
         return True
     is_tensor = isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
     return is_tensor and value.is_cuda
+
+
+def has_many_threads(array: Any) -> bool:
+    """Whether its rows are on a GPU, or so many that work on them `is_worth_sharing`."""
+    return is_on_device(array) or is_worth_sharing(len(array))
 
 
 def namespace(array: Any) -> Any:

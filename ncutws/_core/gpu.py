@@ -49,10 +49,12 @@ def _is_tensor(array: Any) -> bool:
     return not isinstance(array, cupy.ndarray)
 
 
+def _device_number(array: Any) -> int:
+    return array.device.index if _is_tensor(array) else array.device.id
+
+
 def _place(array: Any) -> str:
-    if not is_on_device(array):
-        return "the host"
-    return f"GPU {array.device.index if _is_tensor(array) else array.device.id}"
+    return f"GPU {_device_number(array)}" if is_on_device(array) else "the host"
 
 
 def _as_cupy(array: Any) -> Any:
@@ -80,9 +82,7 @@ def _like(given: Any, result: Any) -> Any:
 def _working_beside(array: Any) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         stack.callback(is_device_call.reset, is_device_call.set(True))
-        stack.enter_context(
-            cupy.cuda.Device(array.device.index if _is_tensor(array) else array.device.id)
-        )
+        stack.enter_context(cupy.cuda.Device(_device_number(array)))
         if _is_tensor(array):
             handle = sys.modules["torch"].cuda.current_stream(array.device).cuda_stream
             stream = types.SimpleNamespace(__cuda_stream__=lambda: (0, handle))

@@ -9,7 +9,7 @@ import numpy as np
 from ncutws._core import memory
 from ncutws._core._kernels import grouping as kernels
 from ncutws._core.checks import frozen
-from ncutws._core.device import bands_of, is_on_device, launch, namespace, twinned
+from ncutws._core.device import bands_of, has_many_threads, launch, namespace, twinned
 from ncutws._core.threads import (
     bands,
     concatenate,
@@ -126,7 +126,7 @@ def sum_in_bands(
 
 def minimum_by(indices: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     result = namespace(values).full(count, np.inf, values.dtype)
-    if is_on_device(values) or is_worth_sharing(len(values)):
+    if has_many_threads(values):
         launch(kernels.lower_at, len(values), result, frozen(indices), frozen(values))
     else:
         kernels.minimum_at(result, frozen(indices), frozen(values))

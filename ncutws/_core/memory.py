@@ -41,12 +41,9 @@ def empty(shape: Shape, dtype: Any = float) -> np.ndarray:
 
 
 def zeros(shape: Shape, dtype: Any = float) -> np.ndarray:
-    is_large = _bits(math.prod(shape) if isinstance(shape, tuple) else shape, dtype) > _MOST_BITS
-    return np.zeros(shape, dtype) if is_large else full(shape, 0, dtype)
-
-
-def full(shape: Shape, value: Any, dtype: Any = float) -> np.ndarray:
-    (array := empty(shape, dtype)).fill(value)
+    if _bits(math.prod(shape) if isinstance(shape, tuple) else shape, dtype) > _MOST_BITS:
+        return np.zeros(shape, dtype)
+    (array := empty(shape, dtype)).fill(0)
     return array
 
 

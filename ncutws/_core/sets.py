@@ -4,7 +4,7 @@ import numpy as np
 
 from ncutws._core._kernels import union_find as kernels
 from ncutws._core.checks import frozen
-from ncutws._core.device import is_on_device, launch, namespace
+from ncutws._core.device import has_many_threads, launch, namespace
 from ncutws._core.grouping import find_indices
 from ncutws._core.threads import is_worth_sharing
 
@@ -23,7 +23,7 @@ def number_sets(parent: np.ndarray) -> tuple[np.ndarray, int]:
     """Each node's set, numbered from 0 in the order of their roots, and their count."""
     xp = namespace(parent)
     numbers = xp.empty_like(parent)
-    if not (is_on_device(parent) or is_worth_sharing(len(parent))):
+    if not has_many_threads(parent):
         return numbers, kernels.number_in_turn(parent, numbers)
     roots = find_indices(
         lambda run: parent[run] == xp.arange(run.start, run.stop, dtype=np.int32), parent

@@ -46,12 +46,13 @@ def find_borders(labels: Any, count: int, relief: Any = None, grid: Grid | None 
     flags, counts = cupy.empty(len(flat), np.int16), cupy.empty(len(flat), np.uint8)
     launch(kernels.flag_contacts, len(flat), flat, heights, neighbours, flags, counts)
     stops = counts.cumsum(dtype=np.int64)
-    records = tuple(cupy.empty(int(stops[-1]), np.int64) for _ in range(2))
-    launch(kernels.list_flagged, len(flat), flat, flags, stops, grid.flat_steps(later), records)
+    contacts, flat_steps = int(stops[-1]), grid.flat_steps(later)
+    records = cupy.empty(contacts, np.int64), cupy.empty(contacts, np.int64)
+    launch(kernels.list_flagged, len(flat), flat, flags, stops, flat_steps, records)
     del flags, counts, stops
     groups = Groups(*records)
     del records
-    steps = np.column_stack([grid.flat_steps(later), np.abs(later).sum(axis=1) == 1])
+    steps = np.column_stack([flat_steps, np.abs(later).sum(axis=1) == 1])
     rows = cupy.empty((groups.parts, 3))
     launch(kernels.sum_contacts, len(rows), groups.items, groups.starts, heights, steps, rows)
     lengths, saddles, totals = groups.fold(rows, least=1).T

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ncutws._core.checks import frozen
-from ncutws._core.device import beside, launch, namespace, pick
+from ncutws._core.device import beside, has_many_threads, launch, namespace, pick
 from ncutws._core.grid import Grid
 from ncutws._core.grouping import gather, sort_edges
 from ncutws.basins import find_saddles
-from ncutws.graph._hanging import is_worth_shrinking, shrink_graph
+from ncutws.graph._hanging import shrink_graph
 from ncutws.graph._kernels.flooding import measure_dynamics, spread_seeds
 from ncutws.graph._kernels.hanging import flood_from_roots
 from ncutws.graph._linkage import lowest_common_ancestors, single_linkage
@@ -43,7 +43,7 @@ def spread_labels(edges: np.ndarray, saddles: np.ndarray, seeds: np.ndarray) -> 
     >>> spread_labels(np.array([[0, 1], [1, 2]]), np.array([0.7, 0.2]), np.array([4, 0, 5])).owners
     array([0, 4, 5, 5], dtype=int32)
     """
-    if not is_worth_shrinking(edges):
+    if not has_many_threads(edges):
         return _spread_in_turn(edges, saddles, seeds)
     # A node with one lowest way out fills from there, and so shares that neighbour's fate.
     hung, rest = shrink_graph(edges, saddles, len(seeds), is_seed := seeds != 0)

@@ -11,9 +11,9 @@ import numpy as np
 
 from ncutws._core._kernels.union_find import number_roots
 from ncutws._core.checks import frozen
-from ncutws._core.device import is_on_device, launch, namespace, to_host, twinned
+from ncutws._core.device import launch, namespace, to_host, twinned
 from ncutws._core.grouping import ascending, find_indices, gather
-from ncutws._core.threads import is_worth_sharing, parallel_map, shares, using_workers, worker_count
+from ncutws._core.threads import parallel_map, shares, using_workers, worker_count
 from ncutws.graph._kernels import hanging as kernels
 from ncutws.graph._kernels.hanging import NO_EDGE, NOBODY, WAITS, Hung
 
@@ -26,10 +26,6 @@ class Rest(NamedTuple):
     nodes: np.ndarray  # rising
     edges: np.ndarray  # between those, counted from 0
     indices: np.ndarray  # of the edges that they were, rising
-
-
-def is_worth_shrinking(edges: np.ndarray) -> bool:
-    return is_on_device(edges) or is_worth_sharing(len(edges))
 
 
 def shrink_graph(

@@ -11,18 +11,18 @@ import numpy as np
 
 from ncutws._core import memory
 from ncutws._core.checks import frozen
-from ncutws._core.device import beside, launch, namespace, pick
+from ncutws._core.device import beside, has_many_threads, launch, namespace, pick
 from ncutws._core.grouping import ascending, find_indices, gather, sort_edges, sorted_entries
 from ncutws._core.sets import number_sets
 from ncutws._core.threads import bands, map_bands, parallel_map
-from ncutws.graph._hanging import is_worth_shrinking, shrink_graph
+from ncutws.graph._hanging import shrink_graph
 from ncutws.graph._kernels import merging
 from ncutws.graph._kernels.hanging import flag_edges, list_roots
 
 
 def single_linkage(edges: np.ndarray, weights: np.ndarray, nodes: int) -> np.ndarray:
     """The minimum spanning forest, by rising weight; the earlier edge wins a tie."""
-    if not is_worth_shrinking(edges):
+    if not has_many_threads(edges):
         return _span_in_turn(edges, weights, nodes)
     (hung, rest), is_kept = (
         shrink_graph(edges, weights, nodes),
@@ -67,7 +67,7 @@ def merge_roots(merges: np.ndarray, nodes: int) -> np.ndarray:
 
     Which side that is depends on the workers, so nothing else may depend on it.
     """
-    if not is_worth_shrinking(merges):
+    if not has_many_threads(merges):
         return _hang_in_turn(merges, nodes)
     (hung, rest), roots = shrink_graph(merges, None, nodes), np.empty(merges.shape, np.int32)
     small, large = rest.nodes.take(_hang_in_turn(rest.edges, len(rest.nodes))).T

@@ -30,6 +30,14 @@ def count_up(array: np.ndarray) -> None:
 
 
 @inline
+def end_of_run(values: np.ndarray, start: int, stop: int) -> int:
+    end = start + 1
+    while end < stop and values[np.uintp(end)] == values[np.uintp(start)]:
+        end += 1
+    return end
+
+
+@inline
 def _sort_by_node(
     edges: np.ndarray, end: int, order: np.ndarray, starts: np.ndarray, result: np.ndarray
 ) -> None:
@@ -76,8 +84,7 @@ def scatter_edges(edges: np.ndarray, indices: np.ndarray, result: np.ndarray) ->
 
 @kernel
 def sum_at(result: np.ndarray, indices: np.ndarray, values: np.ndarray) -> None:
-    for slot in range(len(result)):
-        result[slot] = 0
+    fill(result, 0)
     for index in range(len(indices)):
         result[np.uintp(indices[index])] += values[index]
 

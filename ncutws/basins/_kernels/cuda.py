@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ncutws._core._kernels.grouping import end_of_run
 from ncutws._core._kernels.machine import greater
 from ncutws._core._kernels.neighbours import Neighbours, position
 from ncutws._core._kernels.portable import Run, each, lower
 from ncutws._core._kernels.union_find import join
 from ncutws._core.jit import inline, kernel
-from ncutws.basins._kernels.measures import Sums, add_run, end_of_run
+from ncutws.basins._kernels.measures import Sums, add_run
 
 LONGEST_RUN = 64  # pixels of a row
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ncutws._core._kernels.grouping import end_of_run
 from ncutws._core._kernels.machine import greater, lesser
 from ncutws._core.jit import inline, kernel
 
@@ -19,14 +20,6 @@ class Sums(NamedTuple):
     moments: np.ndarray  # (n, 4, 4): products of (1, z, y, x), in the upper triangle
     pairs: np.ndarray  # (n, 13): neighbours within it: along x, then three in each later row
     values: np.ndarray  # (n, C, 5): first value, sum, sum of squares, least, greatest
-
-
-@inline
-def end_of_run(row: np.ndarray, start: int, stop: int) -> int:
-    end = start + 1
-    while end < stop and row[np.uintp(end)] == row[np.uintp(start)]:
-        end += 1
-    return end
 
 
 @kernel

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ncutws._core._kernels.grouping import end_of_run
 from ncutws._core._kernels.machine import greater, lesser
 from ncutws._core._kernels.union_find import find, union
 from ncutws._core.jit import kernel
-from ncutws.graph._kernels.hanging import end_of_tie
 
 
 @kernel
@@ -22,7 +22,7 @@ def spread_seeds(
     """
     (labels, pools, water), start = result, 0
     while start < len(edges):
-        end, arrivals = end_of_tie(saddles, start), start
+        end, arrivals = end_of_run(saddles, start, len(saddles)), start
         for edge in range(start, end):
             first, second = find(parent, edges[edge, 0]), find(parent, edges[edge, 1])
             if labels[first] == 0 and labels[second] == 0:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ncutws._core._kernels.grouping import end_of_run
 from ncutws._core._kernels.portable import Run, each
 from ncutws._core._kernels.union_find import find
 from ncutws._core.jit import inline, kernel
@@ -18,14 +19,6 @@ class Hung(NamedTuple):
     parents: np.ndarray
     through: np.ndarray  # the edge by which it hangs, or NO_EDGE
     weights: np.ndarray  # of that edge
-
-
-@inline
-def end_of_tie(weights: np.ndarray, start: int) -> int:
-    end = start + 1
-    while end < len(weights) and weights[np.uintp(end)] == weights[np.uintp(start)]:
-        end += 1
-    return end
 
 
 @kernel
@@ -71,7 +64,7 @@ def hang_range(
     (low, ties_wait), (sets, sizes, partners), start = options, scratch, 0
     elsewhere = np.uintp(len(sets) - 1)
     while start < len(edges):
-        end = end_of_tie(weights, start) if ties_wait else start + 1
+        end = end_of_run(weights, start, len(weights)) if ties_wait else start + 1
         # Within a tie, the free roots join first, and only then look at those that wait.
         for turn in range(0 if end > start + 1 else 2, 3):
             for edge in range(np.uintp(start), np.uintp(end)):
